@@ -1,0 +1,28 @@
+/* Compiled kernels on disk. An entry is the compiler's output followed by a checksum, so that a shared
+ * object can be loaded where it lies. Entries appear by rename, and any failure here only costs time. */
+#ifndef MF_CODEGEN_DISK_CACHE_H
+#define MF_CODEGEN_DISK_CACHE_H
+
+#include "moonfuse.h"
+
+enum { MF_PATH_BYTES = 4096 };
+
+typedef struct mf_cache_entry {
+  char name[40];            /* the hash of the key, which also names the kernel in errors */
+  char path[MF_PATH_BYTES]; /* empty without a usable folder */
+} mf_cache_entry;
+
+/* Creates the folder, private to the user, if need be, and checks that no one else can write to it.
+ * Returns its absolute path, to be freed, or NULL with MF_IO_ERROR. */
+char *mf_cache_prepare(const char *folder, mf_error *error);
+/* The prepared default folder, or NULL. */
+char *mf_cache_prepare_default(void);
+
+/* `toolchain` holds all else that decides the output: options, compiler version and target. `folder` may
+ * be NULL. */
+void mf_cache_locate(mf_cache_entry *entry, const char *folder, const char *toolchain, const char *source);
+/* The entry's contents, to be freed, or NULL if it is missing or damaged. */
+void *mf_cache_read(const mf_cache_entry *entry, size_t *bytes);
+bool mf_cache_write(const mf_cache_entry *entry, const void *data, size_t bytes);
+
+#endif

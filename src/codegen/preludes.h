@@ -1,0 +1,10 @@
+/* The files of kernels/, embedded at build time. */
+#ifndef MF_CODEGEN_PRELUDES_H
+#define MF_CODEGEN_PRELUDES_H
+
+#include "core/embedded.h"
+
+/* Named by file, as in "base.h". */
+extern const mf_embedded_file mf_kernel_files[];
+
+#endif

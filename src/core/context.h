@@ -1,0 +1,28 @@
+/* One device with its memory, settings, counters and caches. */
+#ifndef MF_CORE_CONTEXT_H
+#define MF_CORE_CONTEXT_H
+
+#include "core/backend.h"
+#include "core/pool.h"
+#include "core/recycler.h"
+
+struct mf_context {
+  const mf_backend *backend;
+  void *state; /* the back end's own */
+  char device[24];
+  char description[160];
+  int64_t references; /* the creator's, and one for each handle */
+
+  int origin;
+  int threads;
+  int64_t memory_limit; /* 0 for none */
+  bool tf32;
+  char *cache_dir; /* NULL when no folder can be used */
+
+  mf_stats stats;
+  mf_pool pool;
+  mf_recycler nodes, handles;
+  struct mf_evaluator *evaluator;
+};
+
+#endif

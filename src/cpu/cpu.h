@@ -1,0 +1,24 @@
+/* The CPU back end, and what its files share. */
+#ifndef MF_CPU_CPU_H
+#define MF_CPU_CPU_H
+
+#include "core/context.h"
+#include "core/table.h"
+#include "cpu/workers.h"
+
+extern const mf_backend mf_cpu_backend;
+
+typedef struct mf_cpu {
+  mf_workers *workers;
+  struct mf_compiler *compiler; /* found on first use */
+  mf_table fft_plans;
+} mf_cpu;
+
+bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
+                 mf_error *error);
+
+bool mf_cpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
+                      mf_error *error);
+void mf_cpu_drop_fft_plans(mf_context *context);
+
+#endif

@@ -1,0 +1,456 @@
+/* Moonfuse: tensors whose expressions run as fused, compiled kernels on a CPU or a CUDA GPU.
+ *
+ * Conventions
+ * - A fallible call takes a caller-owned mf_error last, which may be NULL. It returns NULL or false on
+ *   failure, and then has changed nothing.
+ * - Every returned mf_tensor belongs to the caller, who gives it to mf_tensor_release. Arguments are
+ *   borrowed.
+ * - Axes, indices and the contents of index tensors count from 0, or from the origin that a binding set on
+ *   the context. A negative axis or literal index counts from the end. Ranges include both ends.
+ * - A context and its tensors are used by one thread at a time. Separate contexts run in parallel.
+ *
+ * Bindings preprocess this file with MF_DECLARATIONS_ONLY defined to get their declarations. */
+#ifndef MOONFUSE_H
+#define MOONFUSE_H
+
+#ifdef MF_DECLARATIONS_ONLY
+#define MF_API
+#else
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#define MF_API __attribute__((visibility("default")))
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct mf_context mf_context;
+typedef struct mf_tensor mf_tensor;
+typedef struct mf_generator mf_generator;
+
+enum {
+  MF_MAX_RANK = 8,
+  MF_ALL_AXES = -1, /* as a count of axes: every axis */
+  MF_MAX_FIELDS = 6
+};
+
+/* The library's version, as "major.minor.patch". */
+MF_API const char *mf_version(void);
+
+/* ---- Errors ---- */
+
+/* X(code, fields beside op, description). New codes go last, so that values never change. */
+#define MF_ERROR_CODES(X) \
+  X(INVALID_DIMENSION, "dim", "a size is negative, or nested data is ragged") \
+  X(EMPTY_REDUCTION, "axis", "a minimum, a maximum or the index of one was asked of no elements") \
+  X(AXIS_OUT_OF_RANGE, "axis ndim", "the tensor has no such axis") \
+  X(INVALID_PERMUTATION, "axes ndim", "a list of axes has the wrong length or a repeat") \
+  X(RESHAPE_MISMATCH, "shape target", "the two shapes hold different numbers of elements") \
+  X(MULTIPLE_INFERRED_DIMS, "target", "a shape has more than one -1") \
+  X(SQUEEZE_NOT_ONE, "axis size", "only an axis of size 1 can be removed") \
+  X(BROADCAST_MISMATCH, "left right", "two shapes cannot be broadcast together") \
+  X(RANK_MISMATCH, "operand actual expected min", "an operand has the wrong number of axes") \
+  X(SHAPE_MISMATCH, "operand expected actual", "an operand has the wrong shape") \
+  X(MATMUL_SHAPE_MISMATCH, "left right", "the shapes of a matrix product do not agree") \
+  X(CHANNEL_MISMATCH, "input_channels kernel_channels", "an input and its kernel differ in channels") \
+  X(KERNEL_LARGER_THAN_INPUT, "input kernel", "a convolution or pooling window exceeds its input") \
+  X(NOT_DIVISIBLE, "param value divisor", "a size does not divide into equal parts") \
+  X(INDEX_OUT_OF_BOUNDS, "index size", "an index lies outside its axis") \
+  X(INVALID_ARGUMENT, "param value expected", "an argument has the wrong type or an impossible value") \
+  X(INVALID_VARIANCE, "channel", "a variance plus epsilon is not positive") \
+  X(CONFLICTING_OPTIONS, "options", "two options exclude each other") \
+  X(INTEGER_CONVERSION, "param value", "an integer is needed, and the value is not one that fits") \
+  X(TYPE_MISMATCH, "operand expected actual", "an operand has the wrong dtype") \
+  X(FLOAT_REQUIRED, "operand dtype", "the operation needs a floating-point dtype") \
+  X(UNSUPPORTED, "reason", "the request is valid but not available") \
+  X(LIMIT_EXCEEDED, "what limit actual", "a documented limit of rank, nesting or size was passed") \
+  X(EMPTY_ALLOCATION, "", "a buffer needs at least one element") \
+  X(ALLOCATION_OVERFLOW, "elements element_bytes", "the size in bytes cannot be represented") \
+  X(OUT_OF_MEMORY, "device requested in_use limit", "memory ran out, even after reclaiming") \
+  X(LENGTH_MISMATCH, "operand expected actual", "a transfer or a plan got the wrong number of elements") \
+  X(INVALID_RANGE, "start count length", "a copy range is empty or leaves its buffer") \
+  X(BUFFER_TOO_SMALL, "expected actual", "the memory given has too few bytes") \
+  X(WORKSPACE_REQUIRED, "bytes", "a workspace is missing or too small") \
+  X(USE_AFTER_FREE, "", "a freed tensor or buffer, or a closed context, was used") \
+  X(INVALID_LAUNCH, "reason", "a launch is empty or past the device's limits") \
+  X(LAUNCH_FAILED, "kernel reason", "the device refused or failed a kernel") \
+  X(CODEGEN_FAILED, "reason", "a kernel's source could not be generated") \
+  X(COMPILE_FAILED, "kernel log", "a kernel did not compile or load") \
+  X(VARIABLE_OUT_OF_RANGE, "name value min max", "a variable was bound outside its bounds") \
+  X(SYMBOLIC_SHAPE, "name", "a concrete size or data was asked of a symbolic shape") \
+  X(SYMBOLIC_SHAPE_UNSUPPORTED, "name", "the operation needs a concrete size") \
+  X(NO_BUFFER, "", "a traced value has no data to read") \
+  X(OUTPUT_COUNT_MISMATCH, "expected actual", "the number of targets differs from the number of results") \
+  X(CUDA_ERROR, "call status name", "the CUDA driver or NVRTC reported a failure") \
+  X(BLAS_ERROR, "call status name", "the matrix library reported a failure") \
+  X(FFT_ERROR, "call status name", "the FFT library reported a failure") \
+  X(DNN_ERROR, "call status name", "cuDNN reported a failure") \
+  X(DEVICE_UNAVAILABLE, "device reason", "a device, its driver or a library that it needs is missing") \
+  X(DEVICE_MISMATCH, "expected actual", "operands are on different devices") \
+  X(DEVICE_LOST, "device reason", "the device cannot be used again in this process") \
+  X(THREAD_POOL_FAILED, "reason", "worker threads could not be started") \
+  X(IO_ERROR, "path errno", "a file or folder could not be read or written") \
+  X(FORMAT_ERROR, "path reason line", "a file's contents are not valid") \
+  X(INTERRUPTED, "", "the user or the host asked to stop") \
+  X(INTERNAL, "stage reason", "a verifier found a defect in Moonfuse itself")
+
+#define MF_DECLARE_CODE(code, fields, description) MF_##code,
+typedef enum mf_code { MF_OK, MF_ERROR_CODES(MF_DECLARE_CODE) MF_CODE_COUNT } mf_code;
+
+typedef enum mf_field_kind {
+  MF_FIELD_INTEGER, /* integer */
+  MF_FIELD_INDEX,   /* integer: an axis or index, as the caller wrote it */
+  MF_FIELD_NUMBER,  /* number */
+  MF_FIELD_STRING,  /* the string at mf_error.strings + integer */
+  MF_FIELD_SHAPE    /* the first `integer` entries of shape */
+} mf_field_kind;
+
+typedef struct mf_field {
+  const char *name; /* static */
+  mf_field_kind kind;
+  int64_t integer;
+  double number;
+  int64_t shape[MF_MAX_RANK];
+} mf_field;
+
+/* Written only by a call that fails. It owns nothing, and can be copied. */
+typedef struct mf_error {
+  mf_code code;
+  int field_count;
+  char op[32];       /* the public call that failed, without "mf_" */
+  char message[512]; /* starts with op and ": " */
+  mf_field fields[MF_MAX_FIELDS];
+  char strings[2048];
+} mf_error;
+
+/* Each returns NULL for an unknown code. */
+MF_API const char *mf_code_name(mf_code code);
+MF_API const char *mf_code_description(mf_code code);
+MF_API const char *mf_code_fields(mf_code code);
+/* The field of this name, or NULL. */
+MF_API const mf_field *mf_error_field(const mf_error *error, const char *name);
+
+/* ---- Dtypes ---- */
+
+typedef enum mf_dtype {
+  MF_DEFAULT_DTYPE = -1, /* let the call choose */
+  MF_BOOL,               /* one byte, 0 or 1 */
+  MF_U8,
+  MF_U16,
+  MF_U32,
+  MF_U64,
+  MF_I8,
+  MF_I16,
+  MF_I32,
+  MF_I64,
+  MF_F16,
+  MF_BF16,
+  MF_F32,
+  MF_F64,
+  MF_C64,
+  MF_C128,
+  MF_DTYPE_COUNT
+} mf_dtype;
+
+/* NULL and 0 for an unknown dtype. */
+MF_API const char *mf_dtype_name(mf_dtype dtype);
+MF_API size_t mf_dtype_size(mf_dtype dtype);
+
+/* ---- Contexts ---- */
+
+typedef struct mf_stats {
+  int64_t kernels;      /* distinct kernels generated */
+  int64_t compiles;     /* compiler runs */
+  int64_t launches;     /* kernels and library calls */
+  int64_t allocations;  /* blocks taken from the system or the driver */
+  int64_t bytes_in_use; /* device memory that holds data */
+  int64_t bytes_cached; /* device memory that waits in the pool */
+  int64_t peak_bytes;   /* the most that bytes_in_use has been */
+  int64_t graph_bytes;  /* host memory in handles and nodes, for a binding to tell its collector */
+} mf_stats;
+
+/* Usable GPUs: "cuda:0" up to one less than this. */
+MF_API int mf_cuda_device_count(void);
+
+/* Opens "cpu", "cuda" or "cuda:N". NULL means MOONFUSE_DEVICE, else a GPU if there is one, else the CPU.
+ * MOONFUSE_THREADS, MOONFUSE_CACHE_DIR and MOONFUSE_JIT give the first settings. */
+MF_API mf_context *mf_context_create(const char *device, mf_error *error);
+/* Gives up the caller's reference. The context lasts until its last tensor is released. NULL is ignored. */
+MF_API void mf_context_release(mf_context *context);
+/* "cpu" or "cuda:N". */
+MF_API const char *mf_context_device(const mf_context *context);
+/* The hardware, in words. */
+MF_API const char *mf_context_description(const mf_context *context);
+/* Live counters, valid as long as the context. */
+MF_API const mf_stats *mf_context_stats(const mf_context *context);
+MF_API int mf_context_threads(const mf_context *context);
+
+/* The number, 0 or 1, from which tensors created from now on, and results of them, count. */
+MF_API bool mf_context_set_origin(mf_context *context, int origin, mf_error *error);
+/* From 1 to 1024 CPU threads, the caller included. */
+MF_API bool mf_context_set_threads(mf_context *context, int64_t threads, mf_error *error);
+/* In bytes; 0 for none. */
+MF_API bool mf_context_set_memory_limit(mf_context *context, int64_t bytes, mf_error *error);
+/* Where compiled kernels are kept. The folder is created if need be. */
+MF_API bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_error *error);
+/* "auto" or "wait"; both compile every CPU kernel. "off" is MF_UNSUPPORTED. */
+MF_API bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error);
+/* Lets f32 matrix products on a GPU round their inputs to TF32. */
+MF_API bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error);
+/* Waits for the device to finish all that was evaluated. */
+MF_API bool mf_sync(mf_context *context, mf_error *error);
+/* Monotonic wall-clock seconds. */
+MF_API double mf_clock(void);
+
+/* ---- Creation. MF_DEFAULT_DTYPE gives f32 unless noted. ---- */
+
+/* Copies row-major host data. */
+MF_API mf_tensor *mf_from_host(mf_context *context, const void *data, mf_dtype dtype, const int64_t *shape,
+                               int ndim, mf_error *error);
+
+/* A literal is a script's number or nested list. It goes wherever a tensor operand does, and takes the
+ * device and dtype of the tensors beside it; a value that an integer dtype cannot hold is
+ * MF_INTEGER_CONVERSION. `data` is copied, and `storage` is bool, i64, u64, f64 or c128. Alone, a literal
+ * lives on `context`, as bool, i64, u64, f32 or c64. */
+MF_API mf_tensor *mf_literal(mf_context *context, const void *data, mf_dtype storage, const int64_t *shape,
+                             int ndim, mf_error *error);
+/* The rank-0 literal of a double. */
+MF_API mf_tensor *mf_number(mf_context *context, double value, mf_error *error);
+
+/* A tensor on `context` with the values of a literal, or of a tensor from anywhere. By default it has the
+ * source's dtype. */
+MF_API mf_tensor *mf_convert(mf_context *context, const mf_tensor *source, mf_dtype dtype, mf_error *error);
+/* `value` broadcast to `shape`. By default it has the value's dtype. */
+MF_API mf_tensor *mf_full(mf_context *context, const int64_t *shape, int ndim, const mf_tensor *value,
+                          mf_dtype dtype, mf_error *error);
+MF_API mf_tensor *mf_eye(mf_context *context, int64_t n, mf_dtype dtype, mf_error *error);
+/* from, from + step, and so on while within `to`. */
+MF_API mf_tensor *mf_range(mf_context *context, double from, double to, double step, mf_dtype dtype,
+                           mf_error *error);
+/* The same, exact for all 64-bit integers. */
+MF_API mf_tensor *mf_range_integers(mf_context *context, int64_t from, int64_t to, int64_t step,
+                                    mf_dtype dtype, mf_error *error);
+MF_API mf_tensor *mf_linspace(mf_context *context, double from, double to, int64_t n, mf_dtype dtype,
+                              mf_error *error);
+/* Writes `count` grids, with matrix indexing, from `count` vectors. */
+MF_API bool mf_meshgrid(const mf_tensor *const *vectors, int count, mf_tensor **grids, mf_error *error);
+
+/* ---- Random numbers: one stream for a seed, on every device ---- */
+
+MF_API mf_generator *mf_generator_create(uint64_t seed, mf_error *error);
+MF_API void mf_generator_release(mf_generator *generator);
+/* Restarts the stream. */
+MF_API void mf_generator_seed(mf_generator *generator, uint64_t seed);
+/* Values from `low` up to, and never equal to, `high`. */
+MF_API mf_tensor *mf_random_uniform(mf_context *context, mf_generator *generator, const int64_t *shape,
+                                    int ndim, double low, double high, mf_dtype dtype, mf_error *error);
+MF_API mf_tensor *mf_random_normal(mf_context *context, mf_generator *generator, const int64_t *shape,
+                                   int ndim, double mean, double std, mf_dtype dtype, mf_error *error);
+/* Both bounds are included. The default dtype is i64. */
+MF_API mf_tensor *mf_random_integers(mf_context *context, mf_generator *generator, const int64_t *shape,
+                                     int ndim, int64_t low, int64_t high, mf_dtype dtype, mf_error *error);
+
+/* ---- Handles ---- */
+
+/* NULL is ignored. */
+MF_API void mf_tensor_release(mf_tensor *x);
+MF_API int mf_tensor_ndim(const mf_tensor *x);
+/* Valid as long as the handle. */
+MF_API const int64_t *mf_tensor_shape(const mf_tensor *x);
+MF_API int64_t mf_tensor_numel(const mf_tensor *x);
+MF_API mf_dtype mf_tensor_dtype(const mf_tensor *x);
+/* Borrowed. */
+MF_API mf_context *mf_tensor_context(const mf_tensor *x);
+/* The size of one axis, or -1 on failure. */
+MF_API int64_t mf_size(const mf_tensor *x, int64_t axis, mf_error *error);
+/* The same value, which later writes to either do not share. */
+MF_API mf_tensor *mf_copy(const mf_tensor *x, mf_error *error);
+/* From float to integer it truncates and saturates, with NaN giving 0. From complex it takes the real part. */
+MF_API mf_tensor *mf_astype(const mf_tensor *x, mf_dtype dtype, mf_error *error);
+
+/* ---- Running and reading ---- */
+
+/* Schedules the tensors together, so that they share kernels. It does not wait for a GPU. */
+MF_API bool mf_eval(const mf_tensor *const *tensors, int64_t count, mf_error *error);
+/* Evaluates x and copies it, row-major, to `bytes` bytes of host memory. `dtype` is x's own (also
+ * MF_DEFAULT_DTYPE) or, to convert exactly on the host, i64 for a signed integer, u64 for an unsigned one,
+ * f64 for a float, and c128 for a complex number. */
+MF_API bool mf_read(const mf_tensor *x, void *data, size_t bytes, mf_dtype dtype, mf_error *error);
+/* Reads the one element at `ndim` indices, likewise. */
+MF_API bool mf_read_element(const mf_tensor *x, const int64_t *indices, int ndim, void *data, size_t bytes,
+                            mf_dtype dtype, mf_error *error);
+/* The steps that mf_eval would run, and each kernel's source for `target`: "cpu", "cuda", or NULL for the
+ * tensors' device. It runs nothing and needs no GPU. Give the result to mf_string_release. */
+MF_API char *mf_explain(const mf_tensor *const *tensors, int64_t count, const char *target, mf_error *error);
+MF_API void mf_string_release(char *string);
+
+/* ---- Elementwise operations, with NumPy's broadcasting and PyTorch's promotion ---- */
+
+/* X(constant, name). New operations go last. */
+#define MF_UNARY_OPS(X) \
+  X(NEG, neg) X(ABS, abs) X(SIGN, sign) X(SQUARE, square) X(SQRT, sqrt) X(RSQRT, rsqrt) X(EXP, exp) \
+  X(EXP2, exp2) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) \
+  X(COS, cos) X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) \
+  X(TANH, tanh) X(ERF, erf) X(FLOOR, floor) X(CEIL, ceil) X(ROUND, round) X(TRUNC, trunc) X(ISNAN, isnan) \
+  X(ISINF, isinf) X(ISFINITE, isfinite) X(LOGICAL_NOT, logical_not) X(BIT_NOT, bit_not) X(REAL, real) \
+  X(IMAG, imag) X(CONJ, conj) X(ANGLE, angle)
+#define MF_BINARY_OPS(X) \
+  X(ADD, add) X(SUB, sub) X(MUL, mul) X(DIV, div) X(FLOOR_DIV, floor_div) X(MOD, mod) X(POW, pow) \
+  X(ATAN2, atan2) X(MINIMUM, minimum) X(MAXIMUM, maximum) X(EQ, eq) X(NE, ne) X(LT, lt) X(LE, le) X(GT, gt) \
+  X(GE, ge) X(LOGICAL_AND, logical_and) X(LOGICAL_OR, logical_or) X(LOGICAL_XOR, logical_xor) \
+  X(BIT_AND, bit_and) X(BIT_OR, bit_or) X(BIT_XOR, bit_xor) X(SHIFT_LEFT, shift_left) \
+  X(SHIFT_RIGHT, shift_right) X(COMPLEX, complex)
+#define MF_REDUCTIONS(X) \
+  X(SUM, sum) X(PROD, prod) X(MEAN, mean) X(VAR, var) X(STD, std) X(MIN, min) X(MAX, max) X(ANY, any) \
+  X(ALL, all) X(NORM, norm) X(ARGMIN, argmin) X(ARGMAX, argmax)
+
+#define MF_DECLARE_OP(constant, name) MF_##constant,
+typedef enum mf_unary_op { MF_UNARY_OPS(MF_DECLARE_OP) MF_UNARY_COUNT } mf_unary_op;
+typedef enum mf_binary_op { MF_BINARY_OPS(MF_DECLARE_OP) MF_BINARY_COUNT } mf_binary_op;
+typedef enum mf_reduction { MF_REDUCTIONS(MF_DECLARE_OP) MF_REDUCTION_COUNT } mf_reduction;
+
+/* Each returns NULL for an unknown operation. */
+MF_API const char *mf_unary_name(mf_unary_op op);
+MF_API const char *mf_binary_name(mf_binary_op op);
+MF_API const char *mf_reduction_name(mf_reduction op);
+
+MF_API mf_tensor *mf_unary(mf_unary_op op, const mf_tensor *x, mf_error *error);
+MF_API mf_tensor *mf_binary(mf_binary_op op, const mf_tensor *a, const mf_tensor *b, mf_error *error);
+/* Either bound may be NULL. */
+MF_API mf_tensor *mf_clip(const mf_tensor *x, const mf_tensor *low, const mf_tensor *high, mf_error *error);
+/* `condition` is bool. */
+MF_API mf_tensor *mf_where(const mf_tensor *condition, const mf_tensor *a, const mf_tensor *b,
+                           mf_error *error);
+/* Whether |a - b| <= atol + rtol * |b| everywhere. NumPy's defaults are 1e-5 and 1e-8. */
+MF_API bool mf_allclose(const mf_tensor *a, const mf_tensor *b, double rtol, double atol, bool *close,
+                        mf_error *error);
+
+/* ---- Reductions ---- */
+
+typedef struct mf_reduce_options {
+  bool keepdim;
+  bool promote;   /* return the f32 in which halves accumulate */
+  mf_dtype dtype; /* convert the input to this first, and return it; or MF_DEFAULT_DTYPE */
+  double ddof;    /* var and std; usually 0 */
+  double p;       /* norm; usually 2 */
+} mf_reduce_options;
+
+/* Reduces over `count` axes, or MF_ALL_AXES. argmin and argmax take one axis, or all for a flat index.
+ * NULL options are the usual ones. */
+MF_API mf_tensor *mf_reduce(mf_reduction op, const mf_tensor *x, const int64_t *axes, int count,
+                            const mf_reduce_options *options, mf_error *error);
+
+/* ---- Movement ---- */
+
+typedef enum mf_pad_mode { MF_PAD_CONSTANT, MF_PAD_EDGE, MF_PAD_REFLECT, MF_PAD_WRAP } mf_pad_mode;
+
+/* One size may be -1. */
+MF_API mf_tensor *mf_reshape(const mf_tensor *x, const int64_t *shape, int ndim, mf_error *error);
+MF_API mf_tensor *mf_flatten(const mf_tensor *x, mf_error *error);
+MF_API mf_tensor *mf_permute(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
+MF_API mf_tensor *mf_transpose(const mf_tensor *x, int64_t a, int64_t b, mf_error *error);
+/* Swaps the last two axes; below rank 2 it changes nothing. */
+MF_API mf_tensor *mf_t(const mf_tensor *x, mf_error *error);
+MF_API mf_tensor *mf_expand(const mf_tensor *x, const int64_t *shape, int ndim, mf_error *error);
+/* MF_ALL_AXES removes every axis of size 1. */
+MF_API mf_tensor *mf_squeeze(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
+MF_API mf_tensor *mf_unsqueeze(const mf_tensor *x, int64_t axis, mf_error *error);
+MF_API mf_tensor *mf_flip(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
+/* One shift for each axis. With MF_ALL_AXES, shifts[0] rolls the flattened tensor. */
+MF_API mf_tensor *mf_roll(const mf_tensor *x, const int64_t *shifts, const int64_t *axes, int count,
+                          mf_error *error);
+MF_API mf_tensor *mf_tile(const mf_tensor *x, const int64_t *counts, int count, mf_error *error);
+/* `widths` holds `pairs` (before, after) pairs: one for each axis, or one for all. A NULL value is 0. */
+MF_API mf_tensor *mf_pad(const mf_tensor *x, const int64_t *widths, int pairs, mf_pad_mode mode,
+                         const mf_tensor *value, mf_error *error);
+MF_API mf_tensor *mf_concat(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error);
+MF_API mf_tensor *mf_stack(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error);
+/* Writes `count` equal parts. With NULL `parts` it only checks, so that the caller can allocate after. */
+MF_API bool mf_split(const mf_tensor *x, int64_t count, int64_t axis, mf_tensor **parts, mf_error *error);
+MF_API mf_tensor *mf_tril(const mf_tensor *x, int64_t k, mf_error *error);
+MF_API mf_tensor *mf_triu(const mf_tensor *x, int64_t k, mf_error *error);
+
+/* ---- Indexing. Index tensors are checked by the call that takes them. ---- */
+
+typedef enum mf_selector_kind {
+  MF_SELECT_POINT, /* `from` alone; the axis is dropped */
+  MF_SELECT_RANGE, /* `from` to `to` by `step` */
+  MF_SELECT_REST,  /* `from` to the end that `step` heads for */
+  MF_SELECT_ALL    /* the whole axis, by `step` */
+} mf_selector_kind;
+
+typedef struct mf_selector {
+  mf_selector_kind kind;
+  int64_t from, to, step;
+} mf_selector;
+
+/* Applies one selector to each of the first `count` axes. A write to the result goes to that place in x. */
+MF_API mf_tensor *mf_index(mf_tensor *x, const mf_selector *selectors, int count, mf_error *error);
+/* Applies one selector to one axis. The result is an ordinary value. */
+MF_API mf_tensor *mf_slice(const mf_tensor *x, int64_t axis, const mf_selector *selector, mf_error *error);
+/* The shape of `indices` replaces `axis`. */
+MF_API mf_tensor *mf_take(const mf_tensor *x, const mf_tensor *indices, int64_t axis, mf_error *error);
+/* `indices` has x's rank and, off `axis`, no larger sizes. The result has its shape. */
+MF_API mf_tensor *mf_gather(const mf_tensor *x, const mf_tensor *indices, int64_t axis, mf_error *error);
+/* x with `values` at the places that mf_gather would read. Of repeated indices the last wins. */
+MF_API mf_tensor *mf_scatter(const mf_tensor *x, const mf_tensor *indices, const mf_tensor *values,
+                             int64_t axis, mf_error *error);
+MF_API mf_tensor *mf_scatter_add(const mf_tensor *x, const mf_tensor *indices, const mf_tensor *values,
+                                 int64_t axis, mf_error *error);
+/* x[key]: an integer key takes along the first axis. Reading by a bool key is MF_UNSUPPORTED. */
+MF_API mf_tensor *mf_index_by(const mf_tensor *x, const mf_tensor *key, mf_error *error);
+
+/* ---- Writes. Each changes x alone, and keeps its shape and dtype; `value` is broadcast. ---- */
+
+MF_API bool mf_assign(mf_tensor *x, const mf_tensor *value, mf_error *error);
+/* As mf_assign, for a value of one element. */
+MF_API bool mf_fill(mf_tensor *x, const mf_tensor *value, mf_error *error);
+/* x = op(x, value), unless that gives a wider kind of dtype, as integer division does. */
+MF_API bool mf_update(mf_binary_op op, mf_tensor *x, const mf_tensor *value, mf_error *error);
+MF_API bool mf_assign_index(mf_tensor *x, const mf_selector *selectors, int count, const mf_tensor *value,
+                            mf_error *error);
+/* x[key] = value. A bool key is a mask over x's first axes; an integer key picks along the first axis. */
+MF_API bool mf_assign_by(mf_tensor *x, const mf_tensor *key, const mf_tensor *value, mf_error *error);
+
+/* ---- Products ---- */
+
+/* NumPy's rules. */
+MF_API mf_tensor *mf_matmul(const mf_tensor *a, const mf_tensor *b, mf_error *error);
+/* NumPy's rules: a's last axis against b's only or second-to-last axis. */
+MF_API mf_tensor *mf_dot(const mf_tensor *a, const mf_tensor *b, mf_error *error);
+/* Of the flattened operands. */
+MF_API mf_tensor *mf_outer(const mf_tensor *a, const mf_tensor *b, mf_error *error);
+
+/* ---- Fourier transforms, with NumPy's meanings ---- */
+
+typedef enum mf_fft_kind { MF_FFT, MF_IFFT, MF_RFFT, MF_IRFFT } mf_fft_kind;
+typedef enum mf_fft_norm { MF_NORM_BACKWARD, MF_NORM_ORTHO, MF_NORM_FORWARD } mf_fft_norm;
+
+/* Transforms `count` axes, or MF_ALL_AXES. NULL `axes` are the last ones. `sizes` crops or pads each axis
+ * first (for MF_IRFFT it gives the result's sizes), and may be NULL. */
+MF_API mf_tensor *mf_fft(mf_fft_kind kind, const mf_tensor *x, const int64_t *sizes, const int64_t *axes,
+                         int count, mf_fft_norm norm, mf_error *error);
+MF_API mf_tensor *mf_fftfreq(mf_context *context, int64_t n, double spacing, mf_dtype dtype, mf_error *error);
+MF_API mf_tensor *mf_rfftfreq(mf_context *context, int64_t n, double spacing, mf_dtype dtype,
+                              mf_error *error);
+MF_API mf_tensor *mf_fftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
+MF_API mf_tensor *mf_ifftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
+
+/* ---- Files ---- */
+
+/* Saves by extension, atomically: ".npy", or ".png" from [H,W] or [H,W,C] of u8, or of floats in 0..1. */
+MF_API bool mf_save(const char *path, const mf_tensor *x, mf_error *error);
+
+/* ---- Lua ---- */
+
+/* Pushes the module, for a LuaJIT host's package.preload. It needs no files on disk. */
+struct lua_State;
+MF_API int luaopen_moonfuse(struct lua_State *state);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
