@@ -1,0 +1,144 @@
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(DEPENDENCY_CPPFLAGS) $(CUDA_CPPFLAGS)
+# No contraction, so that host arithmetic gives the same bits as the kernels do.
+AM_CFLAGS = -std=c11 -fvisibility=hidden -ffp-contract=off -pthread $(WARNING_CFLAGS)
+
+# ---- Sources, one a line. Headers, kernels/ and lua/ need no listing. ----
+
+libinternal_la_SOURCES = \
+  src/codegen/disk_cache.c \
+  src/core/dtype.c \
+  src/core/element.c \
+  src/core/error.c \
+  src/core/library.c \
+  src/core/list.c \
+  src/core/pool.c \
+  src/core/primitive.c \
+  src/core/table.c \
+  src/core/text.c \
+  src/cpu/blas.c \
+  src/cpu/fft.c \
+  src/cpu/fftw.c \
+  src/cpu/workers.c \
+  src/graph/builder.c \
+  src/graph/node.c \
+  src/graph/verify.c \
+  src/graph/view.c \
+  src/graph/walk.c \
+  src/io/atomic_file.c \
+  src/io/npy.c \
+  src/io/png.c \
+  src/io/save.c \
+  src/lua/open.c
+
+if WITH_CUDA
+libinternal_la_SOURCES += \
+  src/cuda/backend.c \
+  src/cuda/blas.c \
+  src/cuda/compiler.c \
+  src/cuda/driver.c \
+  src/cuda/fft.c \
+  src/cuda/memory.c \
+  src/cuda/program.c \
+  src/cuda/status.c
+else
+libinternal_la_SOURCES += src/cuda/absent.c
+endif
+
+moonfuse_SOURCES = \
+  src/cli/main.c \
+  src/cli/options.c \
+  src/cli/report.c
+
+# Each is built from the .c file of its name, and linked with all of the library's internals.
+check_PROGRAMS =
+
+# ---- The library ----
+
+noinst_LTLIBRARIES = libinternal.la
+nodist_libinternal_la_SOURCES = embedded/kernel_files.c embedded/lua_files.c
+libinternal_la_LIBADD = $(PNG_LIBS) -ldl -lm
+
+lib_LTLIBRARIES = libmoonfuse.la
+libmoonfuse_la_SOURCES =
+libmoonfuse_la_LIBADD = libinternal.la
+# Never unloaded: Lua's finalizers and the worker threads may outlive the handle that loaded it.
+libmoonfuse_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+
+include_HEADERS = src/moonfuse.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = moonfuse.pc
+
+# ---- Embedded files. The folders are prerequisites too, so that a removed file is noticed. ----
+
+embed = $(srcdir)/scripts/lib/embed.sh
+kernel_files = $(sort $(wildcard $(srcdir)/kernels/*))
+lua_files = $(sort $(wildcard $(srcdir)/lua/moonfuse/*.lua $(srcdir)/lua/moonfuse/*/*.lua))
+declarations = lua/moonfuse/declarations.lua
+
+embedded/kernel_files.c: $(kernel_files) $(srcdir)/kernels $(embed)
+	$(AM_V_GEN)$(SHELL) $(embed) $@ codegen/preludes.h mf_kernel_files \
+	  $(foreach file,$(kernel_files),$(notdir $(file)) $(file))
+
+embedded/lua_files.c: $(lua_files) $(sort $(dir $(lua_files))) $(declarations) $(embed)
+	$(AM_V_GEN)$(SHELL) $(embed) $@ lua/modules.h mf_lua_files moonfuse/declarations.lua $(declarations) \
+	  $(foreach file,$(filter-out %/$(declarations),$(lua_files)),$(file:$(srcdir)/lua/%=%) $(file))
+
+$(declarations): $(srcdir)/src/moonfuse.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && text=`$(CPP) -P -DMF_DECLARATIONS_ONLY $<` && \
+	  printf '%s\n' '-- Generated from moonfuse.h, for ffi.cdef.' 'return [=[' "$$text" ']=]' >$@.tmp && \
+	  mv $@.tmp $@
+
+# ---- The command, and the module for a stock luajit ----
+
+bin_PROGRAMS = moonfuse
+moonfuse_LDADD = libmoonfuse.la $(LUAJIT_LIBS)
+
+luamoduledir = $(libdir)/lua/5.1
+
+install-exec-hook:
+	$(MKDIR_P) "$(DESTDIR)$(luamoduledir)"
+	cd "$(DESTDIR)$(luamoduledir)" && rm -f moonfuse.so && $(LN_S) ../../libmoonfuse.so.0 moonfuse.so
+
+uninstall-hook:
+	rm -f "$(DESTDIR)$(luamoduledir)/moonfuse.so"
+
+# Both again for use in the build tree. This command needs no libtool wrapper, which is slow to start.
+link_in_tree = .libs/libmoonfuse.so -Wl,-rpath,'$$ORIGIN/$(1).libs'
+
+bin/moonfuse: $(moonfuse_OBJECTS) libmoonfuse.la
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && \
+	  $(CC) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(moonfuse_OBJECTS) $(call link_in_tree,../) $(LUAJIT_LIBS)
+
+lua/moonfuse.so: | libmoonfuse.la
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && rm -f $@ && $(LN_S) ../.libs/libmoonfuse.so $@
+
+in-tree: bin/moonfuse lua/moonfuse.so
+	@:
+
+all-local: in-tree
+
+# ---- C tests. scripts/test runs these and the specs; `make check` runs these alone. ----
+
+LDADD = libinternal.la
+TESTS = $(check_PROGRAMS)
+
+test-programs: $(TESTS)
+	@:
+
+# ---- clang-tidy, with the flags of the build ----
+
+tidy: $(addprefix tidy/,$(sort $(filter src/%.c tests/%.c,$(SOURCES))))
+
+tidy/%:
+	@clang-tidy --quiet $(srcdir)/$* -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
+
+.PHONY: in-tree test-programs tidy
+
+# ---- Cleaning and distribution ----
+
+CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) bin/moonfuse lua/moonfuse.so
+
+EXTRA_DIST = LICENSE .busted $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(wildcard \
+  $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/fixtures tests/spec tests/support bench docs examples scripts)))
