@@ -1,0 +1,114 @@
+/* The moonfuse command: LuaJIT, with the module in the global `mf`. */
+#include "cli/options.h"
+#include "cli/report.h"
+#include "moonfuse.h"
+
+#include <lauxlib.h>
+#include <luajit.h>
+#include <lualib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool names_script(const cli_options *options) { return options->script < options->argc; }
+static bool names_work(const cli_options *options) { return names_script(options) || options->chunk_count; }
+
+/* As in luajit: the script is at 0, its arguments follow, and the command and its options are below. */
+static void set_arg(lua_State *state, const cli_options *options) {
+  int zero = names_script(options) ? options->script : 0;
+  lua_newtable(state);
+  for (int i = 0; i < options->argc; i++) {
+    lua_pushstring(state, options->argv[i]);
+    lua_rawseti(state, -2, i - zero);
+  }
+  lua_setglobal(state, "arg");
+}
+
+static void open_moonfuse(lua_State *state, const char *device) {
+  lua_pushcfunction(state, luaopen_moonfuse);
+  lua_call(state, 0, 1);
+  if (device) {
+    lua_getfield(state, -1, "set_device");
+    lua_pushstring(state, device);
+    lua_call(state, 1, 0);
+  }
+  lua_setglobal(state, "mf");
+}
+
+static void run_chunk(lua_State *state, const char *code) {
+  if (luaL_loadbuffer(state, code, strlen(code), "=(command line)")) lua_error(state);
+  lua_call(state, 0, 0);
+}
+
+/* A NULL path is standard input. */
+static void run_script(lua_State *state, const char *path, char **arguments, int count) {
+  if (luaL_loadfile(state, path)) lua_error(state);
+  luaL_checkstack(state, count, "too many arguments for the script");
+  for (int i = 0; i < count; i++) lua_pushstring(state, arguments[i]);
+  lua_call(state, count, 0);
+}
+
+/* Runs in protected mode, with the options as its argument. */
+static int run_all(lua_State *state) {
+  const cli_options *options = lua_touserdata(state, 1);
+  luaL_openlibs(state);
+  set_arg(state, options);
+  open_moonfuse(state, options->device);
+
+  for (int i = 0; i < options->chunk_count; i++) run_chunk(state, options->chunks[i]);
+  if (names_script(options)) {
+    char **script = options->argv + options->script;
+    run_script(state, options->script_from_stdin ? NULL : *script, script + 1,
+               options->argc - options->script - 1);
+  } else if (!names_work(options)) {
+    run_script(state, NULL, NULL, 0);
+  }
+  return 0;
+}
+
+static bool run_lua(cli_options *options) {
+  lua_State *state = luaL_newstate();
+  if (!state) {
+    fputs("moonfuse: not enough memory for a Lua state\n", stderr);
+    return false;
+  }
+  lua_pushcfunction(state, cli_describe_error);
+  lua_pushcfunction(state, run_all);
+  lua_pushlightuserdata(state, options);
+  bool failed = lua_pcall(state, 1, 0, 1) != 0;
+  if (failed) {
+    /* What the script printed comes first where both streams go to one place. */
+    fflush(stdout);
+    const char *description = lua_tostring(state, -1);
+    fprintf(stderr, "moonfuse: %s\n", description ? description : "an error that cannot be described");
+  }
+  lua_close(state);
+  return !failed;
+}
+
+static bool perform(cli_options *options) {
+  if (options->help) {
+    cli_print_usage(stdout);
+    return true;
+  }
+  if (options->version) {
+    printf("Moonfuse %s (%s)\n", mf_version(), LUAJIT_VERSION);
+    return true;
+  }
+  if (!names_work(options) && isatty(STDIN_FILENO)) {
+    cli_print_usage(stderr);
+    return false;
+  }
+  return run_lua(options);
+}
+
+int main(int argc, char **argv) {
+  cli_options options;
+  bool succeeded = cli_options_parse(&options, argc, argv) && perform(&options);
+  cli_options_release(&options);
+  if (fflush(stdout) != 0) {
+    perror("moonfuse: cannot write standard output");
+    succeeded = false;
+  }
+  return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}
