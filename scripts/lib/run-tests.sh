@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Runs one file of tests for scripts/test, prints its report in one piece, and appends
+# "PASSED FAILED SKIPPED" to TALLY.
+#
+# usage: run-tests.sh TALLY COMMAND... FILE
+set -euo pipefail
+
+tally=$1
+shift
+file=${!#}
+time_limit=1800
+
+status=0
+output=$(timeout --foreground "$time_limit" "$@" 2>&1 </dev/null) || status=$?
+
+passed=0 failed=0 skipped=0 finished=false
+closing_line='^([0-9]+) passed, ([0-9]+) failed(, ([0-9]+) skipped)?$'
+if [[ ${output##*$'\n'} =~ $closing_line ]]; then
+  passed=${BASH_REMATCH[1]} failed=${BASH_REMATCH[2]} skipped=${BASH_REMATCH[4]:-0} finished=true
+  output=$(sed '$d' <<<"$output")
+fi
+
+# A crash is a failure, also one after the closing line.
+if ! $finished || ((status != 0 && failed == 0)); then
+  failed=$((failed + 1))
+  output+="${output:+$'\n'}  exited with status $status"
+  ((status != 124)) || output+=", at the limit of $time_limit s"
+  $finished || output+=", with no count of its tests"
+fi
+
+verdict=ok
+((failed == 0)) || verdict=FAIL
+summary=$(printf '%-4s  %-4s  %-32s %5d of %-5d %4d s' "$verdict" "$MOONFUSE_DEVICE" "${file##*/}" "$passed" \
+  $((passed + failed + skipped)) "$SECONDS")
+
+exec 9>>"$tally"
+flock 9
+echo "$summary${output:+$'\n'}$output"
+echo "$passed $failed $skipped" >&9
