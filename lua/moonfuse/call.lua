@@ -1,0 +1,89 @@
+-- What surrounds every public call: the count of arguments, the release of temporaries, one retry when memory runs
+-- out, the error table and the collector's turn.
+--
+-- The body of a call converts its arguments, calls C and returns at most one value. It holds raw pointers, so it
+-- must not sweep or make a public call, and it must be safe to run again after it fails.
+local arguments = require "moonfuse.arguments"
+local collector = require "moonfuse.collector"
+local errors = require "moonfuse.errors"
+local handles = require "moonfuse.handles"
+local operands = require "moonfuse.operands"
+local settings = require "moonfuse.settings"
+
+local call = {}
+
+local function attempt(body, ...)
+  local mark = operands.mark()
+  local succeeded, result = pcall(body, ...)
+  operands.release_since(mark)
+  return succeeded, result
+end
+
+--- Finishes a call that has failed once.
+---@param op string
+---@param failure mf.Failure
+---@param body function
+---@return any
+function call.recover(op, failure, body, ...)
+  if failure.code == "OUT_OF_MEMORY" then
+    collector.reclaim()
+    local succeeded, result = attempt(body, ...)
+    if succeeded then return result end
+    failure = errors.as_failure(result)
+  end
+  errors.raise(op, failure, settings.errors == "string")
+end
+
+--- Runs `body` as the public call `op`.
+---@param op string
+---@param body function
+---@return any
+function call.run(op, body, ...)
+  -- Dead tensors go first, so that this call can reuse their memory.
+  collector.sweep_if_collected()
+  local succeeded, result = attempt(body, ...)
+  if not succeeded then result = call.recover(op, errors.as_failure(result), body, ...) end
+  collector.check()
+  if arguments.given(result) then return result end
+end
+
+--- The public function for a body, whose parameter list says how many arguments it takes.
+---@generic F: function
+---@param op string
+---@param body F
+---@return F
+function call.define(op, body)
+  local signature = debug.getinfo(body, "u")
+  local arity = signature.isvararg and math.huge or signature.nparams
+  return function(...)
+    if select("#", ...) > arity then call.run(op, arguments.reject_surplus, arity, ...) end
+    return call.run(op, body, ...)
+  end
+end
+
+--- The public functions for a table of bodies, each named by its key.
+---@generic T: table
+---@param bodies T
+---@return T
+function call.define_all(bodies)
+  local functions = {}
+  for op, body in pairs(bodies) do functions[op] = call.define(op, body) end
+  return functions
+end
+
+--- The handle for a tensor that C returned, or its failure.
+---@param pointer mf.Pointer
+---@return mf.Tensor
+function call.result(pointer) return handles.adopt(errors.check(pointer)) end
+
+--- The handles for the tensors that C wrote to an array.
+---@param pointers mf.Array
+---@param count integer
+---@return mf.Tensor[]
+function call.results(pointers, count)
+  local tensors = {}
+  for i = 1, count do tensors[i] = handles.adopt(pointers[i - 1]) end
+  return tensors
+end
+
+return call

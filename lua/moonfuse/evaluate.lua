@@ -1,0 +1,149 @@
+-- Running lazy work, waiting for it, timing it and showing what it would run.
+local ffi = require "ffi"
+local C = require "moonfuse.library"
+local arguments = require "moonfuse.arguments"
+local call = require "moonfuse.call"
+local contexts = require "moonfuse.contexts"
+local errors = require "moonfuse.errors"
+local handles = require "moonfuse.handles"
+local operands = require "moonfuse.operands"
+
+local check, report, is_tensor = errors.check, errors.report, handles.is_tensor
+
+local evaluate = {}
+
+local function key_before(a, b)
+  if type(a) ~= type(b) then return type(a) < type(b) end
+  return (type(a) == "number" or type(a) == "string") and a < b
+end
+
+--- The keys under which a table holds tensors or tables. They are sorted so that each run makes the same kernels.
+local function keys_to_follow(container)
+  local keys = {}
+  for key, value in next, container do
+    if type(value) == "table" or is_tensor(value) then keys[#keys + 1] = key end
+  end
+  table.sort(keys, key_before)
+  return keys
+end
+
+--- The tensors in a table, at any depth. Other values are passed over, and a table met twice is walked once.
+local function tensors_in(root)
+  local tensors, queue, seen = {}, { root }, { [root] = true }
+  for _, container in ipairs(queue) do
+    for _, key in ipairs(keys_to_follow(container)) do
+      local value = container[key]
+      if is_tensor(value) then
+        tensors[#tensors + 1] = value
+      elseif not seen[value] then
+        queue[#queue + 1], seen[value] = value, true
+      end
+    end
+  end
+  return tensors
+end
+
+local function evaluate_list(tensors)
+  if #tensors == 0 then return end
+  local pointers, count = operands.list(tensors, "x")
+  check(C.mf_eval(pointers, count, report))
+end
+
+local function evaluate_one(x)
+  local pointers = operands.PointerArray(1)
+  pointers[0] = operands.handle(x, "x")
+  check(C.mf_eval(pointers, 1, report))
+end
+
+local function evaluate_arguments(values, count)
+  local only_tensors = true
+  for position = 1, count do
+    local value, kind = values[position], type(values[position])
+    if not is_tensor(value) then
+      only_tensors = false
+      if not (kind == "table" or kind == "number" or kind == "boolean" or arguments.cdata_kind(value)) then
+        arguments.reject("argument " .. position, value, "a tensor or a table of tensors")
+      end
+    end
+  end
+  evaluate_list(only_tensors and values or tensors_in(values))
+end
+
+--- Schedules tensors, or tables of them, together, and returns its arguments.
+---@param ... mf.Operand
+---@return any ...
+function evaluate.eval(...)
+  if select("#", ...) == 1 and is_tensor((...)) then
+    call.run("eval", evaluate_one, ...)
+  else
+    call.run("eval", evaluate_arguments, { ... }, select("#", ...))
+  end
+  return ...
+end
+
+local function wait_for_devices()
+  for _, context in ipairs(contexts.opened()) do check(C.mf_sync(context, report)) end
+end
+
+--- Waits until every open device has finished what was evaluated.
+evaluate.sync = call.define("sync", wait_for_devices)
+
+local explain_options = arguments.options("target")
+
+--- The steps that `mf.eval(x)` would run, with each kernel's source.
+---@param x mf.Operand a tensor or a table of them
+---@param options? { target: "cpu"|"cuda"|nil }
+---@return string
+local function explain(x, options)
+  local target = explain_options(options).target
+  target = arguments.given(target) and arguments.string(target, "target") or nil
+  local tensors = tensors_in { x }
+  local pointers, count = operands.PointerArray(1), 1
+  if #tensors > 0 then
+    pointers, count = operands.list(tensors, "x")
+  else
+    pointers[0] = operands.settled(x, "x")
+  end
+  local text = check(C.mf_explain(pointers, count, target, report))
+  local copy = ffi.string(text)
+  C.mf_string_release(text)
+  return copy
+end
+evaluate.explain = call.define("explain", explain)
+
+-- mf.timeit takes at least MIN_RUNS, and more until it has spent SECONDS or made MAX_RUNS.
+local MIN_RUNS, MAX_RUNS, SECONDS = 5, 1000, 0.2
+
+local check_timed = call.define("timeit", function(f)
+  if type(f) ~= "function" then arguments.reject("f", f, "a function") end
+end)
+
+local function finish_results(results)
+  evaluate_list(tensors_in(results))
+  wait_for_devices()
+end
+
+local function time_once(f)
+  local start = C.mf_clock()
+  call.run("timeit", finish_results, { f() })
+  return C.mf_clock() - start
+end
+
+--- The median seconds that `f` takes, with its results evaluated and waited for. The first run, which compiles,
+--- is not counted.
+---@param f function
+---@return number
+function evaluate.timeit(f, ...)
+  check_timed(f, ...)
+  time_once(f)
+  local times, total = {}, 0
+  while #times < MIN_RUNS or (total < SECONDS and #times < MAX_RUNS) do
+    times[#times + 1] = time_once(f)
+    total = total + times[#times]
+  end
+  table.sort(times)
+  local middle = (#times + 1) / 2
+  return (times[math.floor(middle)] + times[math.ceil(middle)]) / 2
+end
+
+return evaluate

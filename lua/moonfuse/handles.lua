@@ -1,0 +1,95 @@
+-- Ownership of tensors. A handle is cdata that holds an `mf_tensor *`. A finalizer for each would cost more than
+-- the operation that made it, so handles sit in a weak table, and a sweep releases the tensors of those that the
+-- collector has cleared. A raw pointer therefore stays valid until the next sweep, whatever becomes of its handle.
+local ffi = require "ffi"
+local C = require "moonfuse.library"
+
+local istype = ffi.istype
+
+local handles = {}
+
+---@class mf.Tensor
+---@field _pointer mf.Pointer NULL once the tensor is released
+---@field [any] any
+
+---@type any
+local Handle = ffi.typeof("struct { mf_tensor *_pointer; }")
+---@type any
+local PointerArray = ffi.typeof("mf_tensor *[?]")
+local WEAK_VALUES = { __mode = "v" }
+
+-- slots[i] is the handle, if it still lives, of pointers[i], for i from 1 to count.
+local slots = setmetatable({}, WEAK_VALUES)
+local count, capacity = 0, 1024
+local pointers = PointerArray(capacity + 1)
+
+-- Emptied by every collection. Only its length is read, since a copy of the entry on the stack would keep it.
+local witness = setmetatable({ {} }, WEAK_VALUES)
+
+-- Any allocation can run a script's finalizer, which can use tensors. So a sweep may find new slots appended as
+-- it goes, and must not start inside another.
+local sweeping = false
+
+handles.Handle = Handle
+
+---@param value any
+---@return boolean
+function handles.is_tensor(value) return istype(Handle, value) end
+
+local function grow()
+  local larger_capacity = 2 * capacity
+  local larger = PointerArray(larger_capacity + 1)
+  if larger_capacity <= capacity then return end
+  ffi.copy(larger, pointers, (count + 1) * ffi.sizeof("void *"))
+  pointers, capacity = larger, larger_capacity
+end
+
+--- Takes ownership of a tensor. It never sweeps.
+---@param pointer mf.Pointer
+---@return mf.Tensor
+function handles.adopt(pointer)
+  local handle = Handle(pointer)
+  if count == capacity then grow() end
+  local slot = count + 1
+  count = slot
+  slots[slot] = handle
+  pointers[slot] = pointer
+  return handle
+end
+
+--- Whether the collector has run since the last sweep.
+---@return boolean
+function handles.need_sweep() return #witness == 0 end
+
+--- Releases the tensors whose handles were collected.
+function handles.sweep()
+  if sweeping then return end
+  sweeping = true
+  witness[1] = {}
+  local slot, kept = 1, 0
+  while slot <= count do
+    local pointer, handle = pointers[slot], slots[slot]
+    if handle then
+      kept = kept + 1
+      slots[slot] = nil
+      slots[kept], pointers[kept] = handle, pointer
+    else
+      C.mf_tensor_release(pointer)
+    end
+    slot = slot + 1
+  end
+  count = kept
+  sweeping = false
+end
+
+--- Releases every tensor. Handles that still live are left empty.
+function handles.release_all()
+  for slot = 1, count do
+    local handle = slots[slot]
+    if handle then handle._pointer = nil end
+    C.mf_tensor_release(pointers[slot])
+  end
+  count = 0
+end
+
+return handles

@@ -1,0 +1,70 @@
+-- Moonfuse: tensors whose expressions run as fused, compiled kernels on a CPU or a CUDA GPU.
+--
+-- A Lua state has one instance, kept in its registry. Loading the module again returns that one, so tensors,
+-- devices and settings outlive a hot reload, and the library stays loaded for as long as anything can call it.
+local registry = debug.getregistry()
+local INSTANCE_KEY = "moonfuse.instance"
+if registry[INSTANCE_KEY] then return registry[INSTANCE_KEY].module end
+
+local ffi = require "ffi"
+local C = require "moonfuse.library"
+local call = require "moonfuse.call"
+local contexts = require "moonfuse.contexts"
+local errors = require "moonfuse.errors"
+local evaluate = require "moonfuse.evaluate"
+local handles = require "moonfuse.handles"
+local operators = require "moonfuse.operators"
+local random = require "moonfuse.random"
+
+---@type table<string, any>
+local mf = {
+  version = ffi.string(C.mf_version()),
+  errors = errors.descriptions,
+  is_error = call.define("is_error", errors.is_error),
+  is_tensor = call.define("is_tensor", handles.is_tensor),
+  random = random.functions,
+  fft = require "moonfuse.fft",
+}
+
+-- Functions whose first argument is not a tensor.
+local NOT_METHODS = {
+  tensor = true, zeros = true, ones = true, full = true, eye = true, range = true, linspace = true,
+  concat = true, stack = true, sync = true, timeit = true,
+}
+
+local methods = {}
+
+for _, group in ipairs {
+  require "moonfuse.create",
+  require "moonfuse.inspect",
+  require "moonfuse.elementwise",
+  require "moonfuse.reduce",
+  require "moonfuse.move",
+  require "moonfuse.index",
+  require "moonfuse.write",
+  require "moonfuse.products",
+  evaluate,
+} do
+  for name, operation in pairs(group) do
+    mf[name] = operation
+    if not NOT_METHODS[name] then methods[name] = operation end
+  end
+end
+
+for _, group in ipairs { require "moonfuse.runtime", (require "moonfuse.files") } do
+  for name, operation in pairs(group) do mf[name] = operation end
+end
+
+ffi.metatype(handles.Handle, operators.metatable(methods))
+
+-- Finalizers run newest first, so this one runs before the library's namespace is unloaded.
+local sentinel = newproxy(true)
+getmetatable(sentinel).__gc = function()
+  handles.release_all()
+  random.release_generator()
+  contexts.release_all()
+end
+
+registry[INSTANCE_KEY] = { module = mf, sentinel = sentinel }
+
+return mf

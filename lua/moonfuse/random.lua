@@ -1,0 +1,74 @@
+-- mf.random. One generator serves every device.
+local C = require "moonfuse.library"
+local arguments = require "moonfuse.arguments"
+local call = require "moonfuse.call"
+local contexts = require "moonfuse.contexts"
+local dtypes = require "moonfuse.dtypes"
+local errors = require "moonfuse.errors"
+
+local number, report, result = arguments.number, errors.report, call.result
+
+local random = {}
+
+local DEFAULT_SEED = 0
+
+local shared_generator
+
+local function generator()
+  shared_generator = shared_generator or errors.check(C.mf_generator_create(DEFAULT_SEED, report))
+  return shared_generator
+end
+
+local function release_generator()
+  if shared_generator then C.mf_generator_release(shared_generator) end
+  shared_generator = nil
+end
+
+--- Draws from one of C's distributions, each of which has two parameters.
+local function draw(distribution, shape, first, second, options)
+  local sizes, ndim = arguments.integers(shape, "shape")
+  local dtype = dtypes.optional(options.dtype)
+  local context = contexts.optional(options.device) or contexts.current()
+  return result(distribution(context, generator(), sizes, ndim, first, second, dtype, report))
+end
+
+--- Restarts the stream.
+---@param seed mf.Integer
+function random.seed(seed)
+  if arguments.cdata_kind(seed) ~= "unsigned" and arguments.integer(seed, "seed") < 0 then
+    arguments.reject("seed", seed, "zero or more")
+  end
+  C.mf_generator_seed(generator(), seed)
+end
+
+local uniform_options = arguments.options("low", "high", "dtype", "device")
+
+---@param ... mf.Shape|{ low: number?, high: number?, dtype: mf.Dtype?, device: string? }
+function random.uniform(...)
+  local shape, options = arguments.trailing_list(0, true, ...)
+  options = uniform_options(options)
+  return draw(C.mf_random_uniform, shape, number(options.low, "low", 0), number(options.high, "high", 1), options)
+end
+
+local normal_options = arguments.options("mean", "std", "dtype", "device")
+
+---@param ... mf.Shape|{ mean: number?, std: number?, dtype: mf.Dtype?, device: string? }
+function random.normal(...)
+  local shape, options = arguments.trailing_list(0, true, ...)
+  options = normal_options(options)
+  return draw(C.mf_random_normal, shape, number(options.mean, "mean", 0), number(options.std, "std", 1), options)
+end
+
+local integers_options = arguments.options("dtype", "device")
+
+--- Integers from `low` to `high`, both included.
+---@param low mf.Integer
+---@param high mf.Integer
+---@param shape mf.Shape
+---@param options? mf.CreateOptions
+function random.integers(low, high, shape, options)
+  low, high = arguments.integer(low, "low"), arguments.integer(high, "high")
+  return draw(C.mf_random_integers, shape, low, high, integers_options(options))
+end
+
+return { functions = call.define_all(random), release_generator = release_generator }
