@@ -1,0 +1,43 @@
+#include "core/library.h"
+
+#include "core/error.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void keep_reason(mf_library *library, const char *file, const char *reason) {
+  snprintf(library->reason, sizeof library->reason, "%s", reason ? reason : file);
+}
+
+bool mf_library_try(mf_library *library, const char *file, const mf_symbol *symbols) {
+  if (library->loaded) return true;
+  void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  if (!handle) {
+    /* A file that is there and will not load says more than a guess that missed. */
+    const char *reason = dlerror();
+    if (!library->reason[0] || (file[0] == '/' && access(file, F_OK) == 0))
+      keep_reason(library, file, reason);
+    return false;
+  }
+  for (; symbols->name; symbols++) {
+    void *address = dlsym(handle, symbols->name);
+    if (!address) {
+      keep_reason(library, file, dlerror());
+      dlclose(handle);
+      return false;
+    }
+    memcpy(symbols->pointer, &address, sizeof address);
+  }
+  library->loaded = true;
+  return true;
+}
+
+bool mf_library_require(const mf_library *library, const char *title, const char *device, mf_error *error) {
+  if (library->loaded) return true;
+  char reason[sizeof library->reason + 64];
+  snprintf(reason, sizeof reason, "cannot load %s (%s)", title, library->reason);
+  return MF_FAIL(error, MF_DEVICE_UNAVAILABLE, "{} lacks a library: {}", MF_TEXT("device", device),
+                 MF_TEXT("reason", reason));
+}
