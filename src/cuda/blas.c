@@ -1,0 +1,155 @@
+/* Matrix products through cuBLAS. */
+#include "cuda/gpu.h"
+
+#include <cublas_v2.h>
+#include <pthread.h>
+
+enum {
+  MAX_BATCH = 65535, /* a batch runs along an axis of the grid that ends here */
+  HOPPER = 90,
+  WORKSPACE_BYTES = 4 << 20,
+  HOPPER_WORKSPACE_BYTES = 32 << 20
+};
+
+#define STATUS(name, words) \
+  { CUBLAS_STATUS_##name, "CUBLAS_STATUS_" #name, words }
+static const mf_status_row statuses[] = {
+    STATUS(NOT_INITIALIZED, "cuBLAS could not start, for want of memory or of a driver that is new enough"),
+    STATUS(INVALID_VALUE, "an argument is not valid"),
+    STATUS(ARCH_MISMATCH, "the GPU lacks a feature that the operation needs"),
+    STATUS(MAPPING_ERROR, "the GPU's memory could not be accessed"),
+    STATUS(EXECUTION_FAILED, "the GPU could not run the operation"),
+    STATUS(INTERNAL_ERROR, "cuBLAS failed internally"),
+    STATUS(NOT_SUPPORTED, "cuBLAS does not support these types or sizes on this GPU"),
+    STATUS(LICENSE_ERROR, "the licence that the operation needs could not be checked"),
+    {0, NULL, NULL}};
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+  X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasSetWorkspace) X(cublasSetMathMode) \
+  X(cublasGemmEx) X(cublasGemmStridedBatchedEx)
+/* clang-format on */
+
+static struct {
+  FUNCTIONS(MF_FUNCTION_POINTER)
+  mf_library library;
+} cublas;
+
+#define SYMBOL(function) MF_SYMBOL(cublas, function)
+static const mf_symbol symbols[] = {FUNCTIONS(SYMBOL){NULL, NULL}};
+
+static void load(void) { mf_toolkit_open(&cublas.library, "libcublas.so.13", "libcublas.so.12", symbols); }
+
+static bool check(mf_context *context, const char *call, cublasStatus_t status, mf_error *error) {
+  if (status == CUBLAS_STATUS_SUCCESS) return true;
+  if (!mf_gpu_survived(context, error)) return false;
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) return mf_fail_device_memory(context, 0, error);
+  return mf_fail_status(error, MF_BLAS_ERROR, call, (int)status, statuses);
+}
+
+#define CALL(context, error, function, ...)                                                                 \
+  check(context, #function, MF_RETRYING(context, CUBLAS_STATUS_ALLOC_FAILED, cublas.function(__VA_ARGS__)), \
+        error)
+
+/* ---- The handle ---- */
+
+static size_t workspace_bytes(const mf_gpu *gpu) {
+  return gpu->architecture >= HOPPER ? HOPPER_WORKSPACE_BYTES : WORKSPACE_BYTES;
+}
+
+/* It bypasses the pool, since it holds no tensor's data and lasts as long as the handle. */
+static bool allocate_workspace(mf_context *context, mf_error *error) {
+  mf_gpu *gpu = context->state;
+  if (mf_gpu_allocate(context, workspace_bytes(gpu), &gpu->blas_workspace, NULL)) return true;
+  mf_pool_reclaim(context);
+  return mf_gpu_allocate(context, workspace_bytes(gpu), &gpu->blas_workspace, error);
+}
+
+static bool create_handle(mf_context *context, mf_error *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load);
+  mf_gpu *gpu = context->state;
+  cublasHandle_t handle = NULL;
+  if (!mf_library_require(&cublas.library, "cuBLAS", context->device, error) ||
+      !CALL(context, error, cublasCreate, &handle))
+    return false;
+  gpu->blas = handle;
+  /* Setting the stream resets the workspace, so it comes first. */
+  if (CALL(context, error, cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) &&
+      CALL(context, error, cublasSetStream, handle, gpu->stream) && allocate_workspace(context, error) &&
+      CALL(context, error, cublasSetWorkspace, handle, gpu->blas_workspace, workspace_bytes(gpu)))
+    return true;
+  mf_gpu_drop_blas(context);
+  return false;
+}
+
+void mf_gpu_drop_blas(mf_context *context) {
+  mf_gpu *gpu = context->state;
+  if (gpu->blas && mf_gpu_enter_to_free(context)) {
+    MF_GPU_CALL(context, NULL, cuStreamSynchronize, gpu->stream);
+    cublas.cublasDestroy(gpu->blas);
+    mf_gpu_leave(context);
+  }
+  if (gpu->blas_workspace) mf_gpu_deallocate(context, gpu->blas_workspace, workspace_bytes(gpu));
+  gpu->blas = NULL;
+  gpu->blas_workspace = NULL;
+}
+
+/* ---- Products ---- */
+
+typedef struct arithmetic {
+  cudaDataType data;
+  cublasComputeType_t compute;
+  const void *one, *zero; /* in the compute type */
+} arithmetic;
+
+/* The real part of each also serves as a real scalar. */
+static const cuComplex one_c64 = {1, 0}, zero_c64 = {0, 0};
+static const cuDoubleComplex one_c128 = {1, 0}, zero_c128 = {0, 0};
+
+static arithmetic arithmetic_for(mf_dtype dtype, bool tf32) {
+  switch (dtype) {
+  case MF_F16: return (arithmetic){CUDA_R_16F, CUBLAS_COMPUTE_32F, &one_c64, &zero_c64};
+  case MF_BF16: return (arithmetic){CUDA_R_16BF, CUBLAS_COMPUTE_32F, &one_c64, &zero_c64};
+  case MF_F32:
+    return (arithmetic){CUDA_R_32F, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, &one_c64,
+                        &zero_c64};
+  case MF_C64: return (arithmetic){CUDA_C_32F, CUBLAS_COMPUTE_32F, &one_c64, &zero_c64};
+  case MF_F64: return (arithmetic){CUDA_R_64F, CUBLAS_COMPUTE_64F, &one_c128, &zero_c128};
+  default: return (arithmetic){CUDA_C_64F, CUBLAS_COMPUTE_64F, &one_c128, &zero_c128};
+  }
+}
+
+/* cuBLAS is column-major, so it sees each matrix transposed, and is asked for c' = b' a'. */
+static bool multiply(mf_context *context, const mf_gemm *gemm, int batch, const void *a, const void *b,
+                     void *c, mf_error *error) {
+  mf_gpu *gpu = context->state;
+  arithmetic in = arithmetic_for(gemm->dtype, context->tf32);
+  cublasOperation_t a_op = gemm->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+  cublasOperation_t b_op = gemm->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+  int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
+  int a_stride = (int)gemm->a.row_stride, b_stride = (int)gemm->b.row_stride;
+  if (batch == 1)
+    return CALL(context, error, cublasGemmEx, gpu->blas, b_op, a_op, n, m, k, in.one, b, in.data, b_stride, a,
+                in.data, a_stride, in.zero, c, in.data, n, in.compute, CUBLAS_GEMM_DEFAULT);
+  return CALL(context, error, cublasGemmStridedBatchedEx, gpu->blas, b_op, a_op, n, m, k, in.one, b, in.data,
+              b_stride, gemm->b.batch_stride, a, in.data, a_stride, gemm->a.batch_stride, in.zero, c, in.data,
+              n, gemm->m * gemm->n, batch, in.compute, CUBLAS_GEMM_DEFAULT);
+}
+
+bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
+                 mf_error *error) {
+  mf_gpu *gpu = context->state;
+  if (!mf_gpu_enter(context, error)) return false;
+  bool queued = gpu->blas || create_handle(context, error);
+  for (int64_t first = 0; queued && first < gemm->batch; first += MAX_BATCH) {
+    int64_t left = gemm->batch - first, skipped = first * (int64_t)mf_dtype_size(gemm->dtype);
+    queued = multiply(context, gemm, left < MAX_BATCH ? (int)left : MAX_BATCH,
+                      (const char *)a + skipped * gemm->a.batch_stride,
+                      (const char *)b + skipped * gemm->b.batch_stride,
+                      (char *)c + skipped * gemm->m * gemm->n, error);
+  }
+  mf_gpu_leave(context);
+  if (queued) context->stats.launches++;
+  return queued;
+}

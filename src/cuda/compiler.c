@@ -1,0 +1,157 @@
+#include "cuda/compiler.h"
+
+#include "cuda/gpu.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <nvrtc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#define NO_CONTRACTION "--fmad=false"
+
+enum { MAX_ARCHITECTURES = 128 };
+
+/* Numbered, because no one version of the header has every name. */
+static const mf_status_row statuses[] = {
+    {2, "NVRTC_ERROR_PROGRAM_CREATION_FAILURE", "the program could not be created"},
+    {3, "NVRTC_ERROR_INVALID_INPUT", "an argument is not valid"},
+    {4, "NVRTC_ERROR_INVALID_PROGRAM", "the program's handle is not valid"},
+    {5, "NVRTC_ERROR_INVALID_OPTION", "this version of NVRTC does not accept an option"},
+    {6, "NVRTC_ERROR_COMPILATION", "the source did not compile"},
+    {7, "NVRTC_ERROR_BUILTIN_OPERATION_FAILURE",
+     "the library libnvrtc-builtins is missing or does not match"},
+    {8, "NVRTC_ERROR_NO_NAME_EXPRESSIONS_AFTER_COMPILATION", "a name was added after compiling"},
+    {9, "NVRTC_ERROR_NO_LOWERED_NAMES_BEFORE_COMPILATION", "a mangled name was asked for before compiling"},
+    {10, "NVRTC_ERROR_NAME_EXPRESSION_NOT_VALID", "a name was not added to the program"},
+    {11, "NVRTC_ERROR_INTERNAL_ERROR", "the compiler failed internally"},
+    {12, "NVRTC_ERROR_TIME_FILE_WRITE_FAILED", "the file of timings could not be written"},
+    {13, "NVRTC_ERROR_NO_PCH_CREATE_ATTEMPTED", "no precompiled header was attempted"},
+    {14, "NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED", "the memory for precompiled headers ran out"},
+    {15, "NVRTC_ERROR_PCH_CREATE", "a precompiled header could not be created"},
+    {16, "NVRTC_ERROR_CANCELLED", "the compilation was cancelled"},
+    {17, "NVRTC_ERROR_TIME_TRACE_FILE_WRITE_FAILED", "the trace of timings could not be written"},
+    {0, NULL, NULL}};
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+  X(nvrtcVersion) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
+  X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) \
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
+  X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+/* clang-format on */
+
+static struct {
+  FUNCTIONS(MF_FUNCTION_POINTER)
+  mf_library library;
+} nvrtc;
+
+#define SYMBOL(function) MF_SYMBOL(nvrtc, function)
+static const mf_symbol symbols[] = {FUNCTIONS(SYMBOL){NULL, NULL}};
+
+static bool check(const char *call, nvrtcResult status, mf_error *error) {
+  if (status == NVRTC_SUCCESS) return true;
+  if (status == NVRTC_ERROR_OUT_OF_MEMORY) return mf_fail_host_memory(error, 0);
+  return mf_fail_status(error, MF_CUDA_ERROR, call, (int)status, statuses);
+}
+
+#define CALL(error, function, ...) check(#function, nvrtc.function(__VA_ARGS__), error)
+
+/* NVRTC opens its built-ins by bare name, which outside the loader's path works only once they are open. */
+static void open_builtins(void) {
+  int major, minor;
+  Dl_info where;
+  if (!CALL(NULL, nvrtcVersion, &major, &minor) || !dladdr((void *)nvrtc.nvrtcVersion, &where)) return;
+  const char *slash = strrchr(where.dli_fname, '/');
+  if (!slash) return;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - where.dli_fname),
+           where.dli_fname, major, minor);
+  mf_library builtins = {0};
+  mf_library_try(&builtins, path, &(mf_symbol){NULL, NULL});
+}
+
+static void load(void) {
+  mf_toolkit_open(&nvrtc.library, "libnvrtc.so.13", "libnvrtc.so.12", symbols);
+  if (nvrtc.library.loaded) open_builtins();
+}
+
+/* The newest architecture that NVRTC knows and the card can run, or 0. */
+static bool find_nearest(int architecture, int *nearest, mf_error *error) {
+  int count, known[MAX_ARCHITECTURES];
+  *nearest = 0;
+  if (!CALL(error, nvrtcGetNumSupportedArchs, &count)) return false;
+  if (count > MAX_ARCHITECTURES)
+    return mf_fail_internal(error, "compile", "NVRTC lists too many architectures");
+  if (!CALL(error, nvrtcGetSupportedArchs, known)) return false;
+  for (int i = 0; i < count; i++)
+    if (known[i] <= architecture && known[i] > *nearest) *nearest = known[i];
+  return true;
+}
+
+bool mf_nvrtc_aim(mf_nvrtc_target *target, int architecture, const char *device, mf_error *error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load);
+  int major, minor, nearest;
+  if (!mf_library_require(&nvrtc.library, "NVRTC", device, error) ||
+      !CALL(error, nvrtcVersion, &major, &minor) || !find_nearest(architecture, &nearest, error))
+    return false;
+  if (nearest == 0) {
+    char reason[96];
+    snprintf(reason, sizeof reason, "NVRTC %d.%d no longer compiles for sm_%d", major, minor, architecture);
+    return MF_FAIL(error, MF_DEVICE_UNAVAILABLE, "{} is not available: {}", MF_TEXT("device", device),
+                   MF_TEXT("reason", reason));
+  }
+  target->is_ptx = nearest != architecture;
+  target->has_own_cache = major >= 13;
+  snprintf(target->architecture_option, sizeof target->architecture_option, "--gpu-architecture=%s_%d",
+           target->is_ptx ? "compute" : "sm", nearest);
+  snprintf(target->toolchain, sizeof target->toolchain, "NVRTC %d.%d %s " NO_CONTRACTION, major, minor,
+           target->architecture_option);
+  return true;
+}
+
+static bool fail_with_log(nvrtcProgram program, const char *kernel, mf_error *error) {
+  size_t bytes = 0;
+  char *log = CALL(NULL, nvrtcGetProgramLogSize, program, &bytes) ? calloc(bytes + 1, 1) : NULL;
+  bool has_log = log && CALL(NULL, nvrtcGetProgramLog, program, log) && log[0];
+  (void)MF_FAIL(error, MF_COMPILE_FAILED, "kernel {} did not compile: {}", MF_TEXT("kernel", kernel),
+                MF_TEXT("log", has_log ? log : "NVRTC gave no log"));
+  free(log);
+  return false;
+}
+
+static bool compile(const mf_nvrtc_target *target, nvrtcProgram program, const char *kernel,
+                    mf_error *error) {
+  /* The last option keeps NVRTC from storing a second copy of every kernel. */
+  const char *const options[] = {target->architecture_option, NO_CONTRACTION, "--no-cache"};
+  nvrtcResult status = nvrtc.nvrtcCompileProgram(program, target->has_own_cache ? 3 : 2, options);
+  if (status == NVRTC_ERROR_COMPILATION) return fail_with_log(program, kernel, error);
+  return check("nvrtcCompileProgram", status, error);
+}
+
+static void *extract_image(bool is_ptx, nvrtcProgram program, size_t *bytes, mf_error *error) {
+  if (!(is_ptx ? CALL(error, nvrtcGetPTXSize, program, bytes)
+               : CALL(error, nvrtcGetCUBINSize, program, bytes)))
+    return NULL;
+  char *image = malloc(*bytes);
+  if (!image) {
+    mf_fail_host_memory(error, *bytes);
+    return NULL;
+  }
+  if (is_ptx ? CALL(error, nvrtcGetPTX, program, image) : CALL(error, nvrtcGetCUBIN, program, image))
+    return image;
+  free(image);
+  return NULL;
+}
+
+void *mf_nvrtc_compile(const mf_nvrtc_target *target, const char *source, const char *kernel, size_t *bytes,
+                       mf_error *error) {
+  nvrtcProgram program;
+  if (!CALL(error, nvrtcCreateProgram, &program, source, "kernel.cu", 0, NULL, NULL)) return NULL;
+  void *image =
+      compile(target, program, kernel, error) ? extract_image(target->is_ptx, program, bytes, error) : NULL;
+  nvrtc.nvrtcDestroyProgram(&program);
+  return image;
+}

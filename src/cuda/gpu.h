@@ -1,0 +1,87 @@
+/* A context's state on a GPU, and what the files of the CUDA back end share. */
+#ifndef MF_CUDA_GPU_H
+#define MF_CUDA_GPU_H
+
+#include "core/context.h"
+#include "core/error.h"
+#include "core/table.h"
+#include "cuda/driver.h"
+
+typedef struct mf_gpu {
+  const mf_driver *driver;
+  int ordinal, architecture, multiprocessors; /* the architecture is 90 for sm_90 */
+  size_t total_bytes;
+  CUdevice device;
+  CUcontext primary;
+  CUstream stream;
+  CUmemoryPool pool; /* NULL where the card has none */
+
+  char *staging; /* pinned memory for small uploads, made on first use */
+  size_t staged; /* bytes of it that queued copies may still read */
+
+  struct cublasContext *blas; /* made on first use */
+  void *blas_workspace;
+  mf_table fft_plans;
+} mf_gpu;
+
+/* ---- Calling the driver and the libraries ---- */
+
+/* Makes the GPU's context current. If it succeeds, mf_gpu_leave restores the thread's own. They nest. */
+bool mf_gpu_enter(mf_context *context, mf_error *error);
+/* The same, even on a lost GPU, so that the libraries can free their host memory. It fails in a forked child
+ * and once the driver has shut down, when there is nothing left to free. */
+bool mf_gpu_enter_to_free(mf_context *context);
+void mf_gpu_leave(mf_context *context);
+
+/* Whether `status` is success. If not: MF_DEVICE_LOST, MF_OUT_OF_MEMORY or MF_CUDA_ERROR. */
+bool mf_gpu_check(mf_context *context, const char *call, CUresult status, mf_error *error);
+/* Whether `status` is a failure of this call alone: not exhaustion, and not the loss of the GPU. */
+bool mf_gpu_is_refusal(mf_context *context, CUresult status);
+
+/* Calls a function of the driver, and checks its status. */
+#define MF_GPU_CALL(context, error, function, ...) \
+  mf_gpu_check(context, #function, ((mf_gpu *)(context)->state)->driver->function(__VA_ARGS__), error)
+
+/* The status of `call`, which is repeated after reclaiming memory if it first gives `exhausted`. */
+#define MF_RETRYING(context, exhausted, call)                                        \
+  __extension__({                                                                    \
+    __typeof__(call) first_status = (call);                                          \
+    first_status == (exhausted) ? (mf_pool_reclaim(context), (call)) : first_status; \
+  })
+
+/* A list of them ends with a NULL name. */
+typedef struct mf_status_row {
+  int status;
+  const char *name, *words;
+} mf_status_row;
+
+/* Fails with `code` and the row for `status`. Returns false. */
+bool mf_fail_status(mf_error *error, mf_code code, const char *call, int status, const mf_status_row *rows);
+/* For a library that has failed, in the current context: whether the cause was not the loss of the GPU, which
+ * libraries report as failures of their own. */
+bool mf_gpu_survived(mf_context *context, mf_error *error);
+
+/* ---- The members of mf_backend, and what closing needs from their files ---- */
+
+bool mf_gpu_allocate(mf_context *context, size_t bytes, void **data, mf_error *error);
+void mf_gpu_deallocate(mf_context *context, void *data, size_t bytes);
+void mf_gpu_reclaim(mf_context *context);
+bool mf_gpu_upload(mf_context *context, void *target, const void *host, size_t bytes, mf_error *error);
+bool mf_gpu_download(mf_context *context, void *host, const void *source, size_t bytes, mf_error *error);
+bool mf_gpu_copy(mf_context *context, void *target, const void *source, size_t bytes, mf_error *error);
+bool mf_gpu_sync(mf_context *context, mf_error *error);
+
+void *mf_gpu_load(mf_context *context, const struct mf_kernel *kernel, mf_error *error);
+void mf_gpu_unload(mf_context *context, void *program);
+bool mf_gpu_launch(mf_context *context, void *program, const struct mf_kernel *kernel, uint64_t *words,
+                   mf_error *error);
+
+bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
+                 mf_error *error);
+void mf_gpu_drop_blas(mf_context *context);
+
+bool mf_gpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
+                      mf_error *error);
+void mf_gpu_drop_fft_plans(mf_context *context);
+
+#endif

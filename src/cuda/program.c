@@ -1,0 +1,140 @@
+/* Loading generated kernels onto a GPU, and launching them. */
+#include "codegen/disk_cache.h"
+#include "codegen/render_cuda.h"
+#include "cuda/compiler.h"
+#include "cuda/gpu.h"
+
+#include <stdio.h>
+
+typedef struct program {
+  CUmodule module;
+  CUfunction function;
+  char name[sizeof(((mf_cache_entry *)NULL)->name)];
+} program;
+
+/* As mf_gpu_check, except that a refusal is `code`: MF_COMPILE_FAILED or MF_LAUNCH_FAILED. */
+static bool check_kernel(mf_context *context, const program *program, const char *call, CUresult status,
+                         mf_code code, mf_error *error) {
+  if (!mf_gpu_is_refusal(context, status)) return mf_gpu_check(context, call, status, error);
+  char reason[256];
+  snprintf(reason, sizeof reason, "%s (%s)", mf_driver_status_words(status), mf_driver_status_name(status));
+  bool is_launch = code == MF_LAUNCH_FAILED;
+  return MF_FAIL(error, code, "kernel {} did not {}: {}", MF_TEXT("kernel", program->name),
+                 MF_TEXT(NULL, is_launch ? "launch" : "load"), MF_TEXT(is_launch ? "reason" : "log", reason));
+}
+
+/* ---- Loading ---- */
+
+static CUresult try_image(const mf_driver *driver, program *program, const void *image) {
+  CUresult status = driver->cuModuleLoadData(&program->module, image);
+  if (status != CUDA_SUCCESS) return status;
+  /* A driver that loads lazily does the work, and meets the failures, here. */
+  status = driver->cuModuleGetFunction(&program->function, program->module, MF_KERNEL_ENTRY);
+  if (status != CUDA_SUCCESS) driver->cuModuleUnload(program->module);
+  return status;
+}
+
+static CUresult load_image(mf_context *context, program *program, const void *image) {
+  mf_gpu *gpu = context->state;
+  return MF_RETRYING(context, CUDA_ERROR_OUT_OF_MEMORY, try_image(gpu->driver, program, image));
+}
+
+static bool build(mf_context *context, program *program, const char *source, mf_error *error) {
+  mf_gpu *gpu = context->state;
+  mf_nvrtc_target target;
+  if (!mf_nvrtc_aim(&target, gpu->architecture, context->device, error)) return false;
+  mf_cache_entry entry;
+  mf_cache_locate(&entry, context->cache_dir, target.toolchain, source);
+  snprintf(program->name, sizeof program->name, "%s", entry.name);
+
+  size_t bytes;
+  void *image = mf_cache_read(&entry, &bytes);
+  if (image) {
+    CUresult status = load_image(context, program, image);
+    free(image);
+    if (!mf_gpu_is_refusal(context, status)) return mf_gpu_check(context, "cuModuleLoadData", status, error);
+  }
+
+  context->stats.compiles++;
+  image = mf_nvrtc_compile(&target, source, program->name, &bytes, error);
+  if (!image) return false;
+  CUresult status = load_image(context, program, image);
+  if (status == CUDA_SUCCESS) mf_cache_write(&entry, image, bytes);
+  free(image);
+  return check_kernel(context, program, "cuModuleLoadData", status, MF_COMPILE_FAILED, error);
+}
+
+static program *create_program(mf_context *context, const char *source, mf_error *error) {
+  program *program = calloc(1, sizeof *program);
+  if (program ? build(context, program, source, error) : mf_fail_host_memory(error, sizeof *program))
+    return program;
+  free(program);
+  return NULL;
+}
+
+void *mf_gpu_load(mf_context *context, const mf_kernel *kernel, mf_error *error) {
+  if (!mf_gpu_enter(context, error)) return NULL;
+  char *source = mf_render_cuda(kernel, error);
+  program *program = source ? create_program(context, source, error) : NULL;
+  free(source);
+  mf_gpu_leave(context);
+  return program;
+}
+
+void mf_gpu_unload(mf_context *context, void *loaded) {
+  mf_gpu *gpu = context->state;
+  program *program = loaded;
+  if (mf_gpu_enter_to_free(context)) {
+    MF_GPU_CALL(context, NULL, cuStreamSynchronize, gpu->stream);
+    MF_GPU_CALL(context, NULL, cuModuleUnload, program->module);
+    mf_gpu_leave(context);
+  }
+  free(program);
+}
+
+/* ---- Launching ---- */
+
+/* The driver has copied the parameters when this returns. */
+static bool queue(mf_context *context, const program *program, unsigned grid,
+                  const mf_cuda_geometry *geometry, void **parameters, mf_error *error) {
+  mf_gpu *gpu = context->state;
+  CUresult status =
+      MF_RETRYING(context, CUDA_ERROR_OUT_OF_MEMORY,
+                  gpu->driver->cuLaunchKernel(program->function, grid, 1, 1, geometry->block_x,
+                                              geometry->block_y, 1, 0, gpu->stream, parameters, NULL));
+  if (!check_kernel(context, program, "cuLaunchKernel", status, MF_LAUNCH_FAILED, error)) return false;
+  context->stats.launches++;
+  return true;
+}
+
+static bool launch(mf_context *context, const program *program, const mf_kernel *kernel, uint64_t *words,
+                   mf_error *error) {
+  mf_gpu *gpu = context->state;
+  mf_cuda_geometry geometry;
+  mf_cuda_shape_launch(kernel, words, gpu->multiprocessors, &geometry);
+  mf_block *partials = geometry.chunks > 1 ? mf_block_acquire(context, geometry.partial_bytes, error) : NULL;
+  if (geometry.chunks > 1 && !partials) return false;
+
+  uint64_t *launch_words = words + kernel->word_count;
+  launch_words[MF_WORD_PARTIALS] = partials ? (uintptr_t)partials->data : 0;
+  launch_words[MF_WORD_CHUNKS] = (uint64_t)geometry.chunks;
+  launch_words[MF_WORD_FINISHING] = 0;
+  void *parameters[MF_MAX_WORDS + MF_LAUNCH_WORDS];
+  for (int i = 0; i < kernel->word_count + MF_LAUNCH_WORDS; i++) parameters[i] = &words[i];
+
+  bool queued = queue(context, program, geometry.grid, &geometry, parameters, error);
+  if (queued && partials) {
+    launch_words[MF_WORD_FINISHING] = 1;
+    queued = queue(context, program, geometry.finish_grid, &geometry, parameters, error);
+  }
+  mf_block_release(context, partials);
+  return queued;
+}
+
+bool mf_gpu_launch(mf_context *context, void *program, const mf_kernel *kernel, uint64_t *words,
+                   mf_error *error) {
+  if (!mf_gpu_enter(context, error)) return false;
+  bool queued = launch(context, program, kernel, words, error);
+  mf_gpu_leave(context);
+  return queued;
+}
