@@ -19,7 +19,8 @@ enum {
   WORK_OF_A_CALL = 1 << 12,
   WORK_OF_AN_ELEMENT = 8, /* to read or write it, which is what a thin product spends its time on */
   PIECES_FOR_A_THREAD = 4,
-  TILE_STEP = 16, /* a multiple of the sides of OpenBLAS's register tiles */
+  TINY_PRODUCT = 256, /* multiply-adds that take less time than entering OpenBLAS */
+  TILE_STEP = 16,     /* a multiple of the sides of OpenBLAS's register tiles */
   FEWEST_BUFFERS = 50
 };
 
@@ -128,6 +129,26 @@ static void multiply_by_vector(mf_dtype dtype, const vectors *matrix, const vect
   }
 }
 
+/* Every call of OpenBLAS takes one global lock, over which threads with tiny products would only fight. */
+static void multiply_tiny(mf_dtype dtype, const vectors *a, const vectors *b, int64_t k, void *c,
+                          int64_t c_stride) {
+#define LOOPS(type)                                                             \
+  for (int64_t row = 0; row < a->count; row++)                                  \
+    for (int64_t column = 0; column < b->count; column++) {                     \
+      const type *x = (const type *)a->data + row * a->between,                 \
+                 *y = (const type *)b->data + column * b->between;              \
+      type sum = 0;                                                             \
+      for (int64_t i = 0; i < k; i++) sum += x[i * a->along] * y[i * b->along]; \
+      ((type *)c)[row * c_stride + column] = sum;                               \
+    }
+  switch (dtype) {
+  case MF_F32: LOOPS(float) break;
+  case MF_F64: LOOPS(double) break;
+  case MF_C64: LOOPS(float _Complex) break;
+  default: LOOPS(double _Complex) break;
+  }
+}
+
 /* ---- Sharing the work ---- */
 
 /* Each result in the batch is cut into `down` by `across` tiles of `height` by `width`. */
@@ -156,7 +177,9 @@ static void multiply_tiles(void *argument, int64_t begin, int64_t end) {
     vectors a = part_of(p->a, matrix * gemm->a.batch_stride, row, p->height, p->element_bytes);
     vectors b = part_of(p->b, matrix * gemm->b.batch_stride, column, p->width, p->element_bytes);
     char *c = p->c + ((matrix * gemm->m + row) * gemm->n + column) * p->element_bytes;
-    if (gemm->n == 1)
+    if (gemm->m * gemm->n <= TINY_PRODUCT && gemm->m * gemm->n * gemm->k <= TINY_PRODUCT)
+      multiply_tiny(gemm->dtype, &a, &b, gemm->k, c, gemm->n);
+    else if (gemm->n == 1)
       multiply_by_vector(gemm->dtype, &a, &b, (int)gemm->k, c);
     else if (gemm->m == 1)
       multiply_by_vector(gemm->dtype, &b, &a, (int)gemm->k, c);

@@ -98,8 +98,13 @@ static void check_product(int64_t batch, int64_t m, int64_t n, int64_t k) {
 }
 
 static void multiplies_small_matrices_and_vectors(void) {
-  for (int sizes = 0; sizes < 16; sizes++)
-    check_product(sizes & 1 ? 3 : 1, sizes & 2 ? 5 : 1, sizes & 4 ? 7 : 1, sizes & 8 ? 19 : 1);
+  const int64_t inner[] = {1, 6, 301};
+  for (int sizes = 0; sizes < 8; sizes++)
+    for (size_t i = 0; i < COUNT(inner); i++)
+      check_product(sizes & 1 ? 3 : 1, sizes & 2 ? 5 : 1, sizes & 4 ? 7 : 1, inner[i]);
+  check_product(2, 300, 1, 1);
+  check_product(2, 1, 300, 1);
+  check_product(2, 20, 21, 1);
 }
 
 static void shares_large_products(void) {
