@@ -52,7 +52,10 @@ moonfuse_SOURCES = \
   src/cli/report.c
 
 # Each is built from the .c file of its name, and linked with all of the library's internals.
-check_PROGRAMS =
+check_PROGRAMS = \
+  tests/c/cpu_libraries_test \
+  tests/c/disk_cache_test \
+  tests/c/workers_test
 
 # ---- The library ----
 
