@@ -21,6 +21,7 @@ enum {
   PIECE_ELEMENTS = 16384,     /* that repay handing over to another thread */
   PIECES_FOR_A_THREAD = 4,
   STRIP_BYTES = 256, /* of neighbouring columns, copied together */
+  ROWS_AHEAD = 4,    /* to prefetch, since the processor does not follow a stride across pages */
   MAX_STRIP_ELEMENTS = 1 << 20
 };
 
@@ -171,9 +172,12 @@ __attribute__((always_inline)) static inline void
 transform_strip(const pass *pass, char *strip, int64_t width, char *scratch, int64_t element) {
   int64_t length = pass->length, pitch = pass->input_pitch, stride = pass->count * element;
   char *results = scratch + pass->group * pitch;
-  for (int64_t i = 0; i < length; i++)
+  for (int64_t i = 0; i < length; i++) {
+    for (int64_t byte = 0; i + ROWS_AHEAD < length && byte < STRIP_BYTES; byte += CACHE_LINE)
+      __builtin_prefetch(strip + (i + ROWS_AHEAD) * stride + byte);
     for (int64_t j = 0; j < width; j++)
       memcpy(scratch + j * pitch + i * element, strip + i * stride + j * element, (size_t)element);
+  }
   mf_fftw_execute(plan_for(pass, width), scratch, results);
   for (int64_t i = 0; i < length; i++)
     for (int64_t j = 0; j < width; j++)
