@@ -36,3 +36,12 @@ install_missing() {
     fail "could not install: $names"
   missing_packages=()
 }
+
+# create_venv FOLDER REQUIREMENT...: a fresh Python environment with these packages.
+create_venv() {
+  python3 -c 'import ensurepip' 2>/dev/null || missing_packages+=(python3-venv)
+  install_missing
+  echo "Installing ${*:2} in $1" >&2
+  python3 -m venv --clear "$1"
+  "$1/bin/python" -m pip install --quiet --disable-pip-version-check "${@:2}" </dev/null >&2
+}

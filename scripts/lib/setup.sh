@@ -67,10 +67,10 @@ install_and_build() {
   need_build_tools
   install_missing
   configure_folder "$build_dir"
-  make_in "$build_dir" in-tree "$@" || fail "the build failed"
+  make_in "$build_dir" "$@" || fail "the build failed"
 }
 
-# build [TARGET...]: brings the command, the Lua module and any other targets up to date.
+# build TARGET...: the target in-tree is the command and the Lua module.
 build() {
   locked install_and_build "$@"
 }

@@ -1,0 +1,6 @@
+std = "luajit"
+max_line_length = 120
+
+files["tests/spec"] = { std = "+busted" }
+-- Generated, with an array a line.
+files["tests/fixtures"] = { max_line_length = false }
