@@ -1,0 +1,127 @@
+-- The driver behind scripts/bench. It fails if a contender does or if results disagree, and never for speed.
+--
+-- usage: main.lua EXCHANGE_FOLDER [the arguments of scripts/bench]
+local mf = require "moonfuse"
+local process = require "process"
+
+-- Of the largest difference between two results, over the largest magnitude in the peer's.
+local TOLERANCE = 1e-4
+local MEMORY_TARGET_MIB = 512
+local TARGETS = { cpu = { mean = 3, each = 1 }, cuda = { mean = 1, each = 1 } }
+
+local here, exchange = arg[0]:match("^(.*)/"), arg[1]
+local options = require "options" { select(2, ...) }
+local moonfuse, python = os.getenv("MOONFUSE_COMMAND"), os.getenv("MOONFUSE_PYTHON")
+
+if options.device then mf.set_device(options.device) end
+local device = mf.device()
+local size = options.size or (device == "cpu" and "standard" or "large")
+local seconds = size == "small" and 0.05 or 1
+
+local cores = process.cores()
+while #cores > (options.threads or math.huge) do table.remove(cores) end
+
+local problems, versions = {}, {}
+
+local function run_moonfuse(script, ...)
+  return process.run(cores, { moonfuse, "--device", device, here .. "/" .. script, ... })
+end
+
+local function run_python(...) return process.run(cores, { python, "-B", here .. "/measure.py", device, ... }) end
+
+local function cell(text) io.write(("%15s"):format(text)) io.flush() end
+
+local function failed(contender, name)
+  cell("failed")
+  table.insert(problems, ("%s failed on %s"):format(contender, name))
+end
+
+--- Writes the peer's cell. A peer whose results differ has no time.
+---@return number? median
+local function time_peer(peer, name, folder)
+  local answer = run_python(peer, name, folder, #cores, seconds)
+  if not answer then return failed(peer, name) end
+  if answer[1] == "unavailable" then return cell("-") end
+
+  local median, difference = tonumber(answer[1]), tonumber(answer[2])
+  versions[peer] = answer[3]
+  if difference > TOLERANCE then
+    table.insert(problems, ("Moonfuse and %s differ by %.2g on %s"):format(peer, difference, name))
+    return cell("differs")
+  end
+  cell(("%.3f"):format(median * 1000))
+  return median
+end
+
+--- Writes the workload's cells.
+---@return number? ratio the fastest peer's time over ours
+local function compare(name, peers)
+  local folder = exchange .. "/" .. name
+  process.run(cores, { "mkdir", "-p", folder })
+  local answer = run_moonfuse("measure.lua", name, size, seconds, #peers > 0 and folder or nil)
+  if not answer then return failed("Moonfuse", name) end
+  local ours = tonumber(answer[1])
+  cell(("%.3f"):format(ours * 1000))
+
+  local fastest = math.huge
+  for _, peer in ipairs(peers) do fastest = math.min(fastest, time_peer(peer, name, folder) or math.huge) end
+  process.run(cores, { "rm", "-r", folder })
+  if fastest == math.huge then return nil end
+  cell(("%.2f"):format(fastest / ours))
+  return fastest / ours
+end
+
+local function verdict(met) return met and "met" or "MISSED" end
+
+local function summarise(ratios, peers)
+  local log_sum, lowest = 0, math.huge
+  for _, ratio in ipairs(ratios) do log_sum, lowest = log_sum + math.log(ratio), math.min(lowest, ratio) end
+  local mean, target = math.exp(log_sum / #ratios), TARGETS[device:match("^%a+")]
+  print(("\nThe ratio is the fastest peer's time over Moonfuse's. Timed results agree within %g of the largest value.")
+    :format(TOLERANCE))
+  print(("Geometric mean of %d: %.2f (target %g: %s). Lowest: %.2f (target %g: %s)."):format(
+    #ratios, mean, target.mean, verdict(mean >= target.mean), lowest, target.each, verdict(lowest >= target.each)))
+
+  local described = {}
+  for _, peer in ipairs(peers) do described[#described + 1] = versions[peer] and peer .. " " .. versions[peer] end
+  print("Peers: " .. table.concat(described, ", "))
+end
+
+local function compare_all()
+  local peers = not options.alone and run_python() or {}
+  if #peers == 0 and not options.alone then
+    print(("%s has no peers for %s; see scripts/bench --help."):format(python, device))
+  end
+  print(("Medians in ms: f32, %s size, on %s, %d thread%s\n"):format(size, device, #cores, #cores > 1 and "s" or ""))
+
+  io.write(("%-10s"):format("workload"))
+  cell("Moonfuse")
+  for _, peer in ipairs(peers) do cell(peer) end
+  if #peers > 0 then cell("ratio") end
+  print()
+
+  local ratios = {}
+  for _, name in ipairs(options.workloads) do
+    io.write(("%-10s"):format(name))
+    local ratio = compare(name, peers)
+    ratios[#ratios + 1] = ratio
+    print()
+  end
+  if #ratios > 0 then summarise(ratios, peers) end
+end
+
+local function measure_memory()
+  local steps = size == "small" and 100 or 10000
+  local answer = run_moonfuse("memory.lua", steps)
+  if not answer then return table.insert(problems, "Moonfuse failed on memory") end
+  local resident, data = tonumber(answer[1]), tonumber(answer[2])
+  print(("\n%d steps of u = (u + 1):eval() on 16 MiB: at most %.0f MiB of tensors, %.0f MiB resident (target %d: %s).")
+    :format(steps, data, resident, MEMORY_TARGET_MIB, verdict(resident < MEMORY_TARGET_MIB)))
+end
+
+if #options.workloads > 0 then compare_all() end
+if options.memory then measure_memory() end
+
+io.flush()
+for _, problem in ipairs(problems) do io.stderr:write("bench: ", problem, "\n") end
+os.exit(#problems == 0 and 0 or 1)
