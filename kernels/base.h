@@ -16,6 +16,7 @@ typedef double mf_f64;
 typedef int mf_boolean; // 0 or 1
 
 #ifdef __CUDACC_RTC__
+#pragma nv_diag_suppress 177 // a kernel leaves most of these functions unused
 #define MF_FN static __device__ __forceinline__
 #define MF_TABLE static __device__ const
 #define MF_BUILTIN(name) name

@@ -179,9 +179,12 @@ typedef struct {
   mf_u64 sign; // the sign bit of (-1)^n
 } mf_turns_f32;
 
-MF_FN mf_f64 mf_by_magnitude_f32(mf_f64 a, mf_f64 small, mf_f64 from_50, mf_f64 from_77, mf_f64 from_103) {
-  return mf_choose_f64(a < 0x1p77, mf_choose_f64(a < 0x1p50, small, from_50),
-                       mf_choose_f64(a < 0x1p103, from_77, from_103));
+// Compares bits, or the compiler would compare in f32 and then spend shuffles on widening the masks.
+MF_FN mf_f64 mf_by_magnitude_f32(mf_f64 a, mf_f64 from_0, mf_f64 from_50, mf_f64 from_77, mf_f64 from_103) {
+  mf_i64 bits = (mf_i64)mf_bits_f64(a);
+  mf_f64 lower = mf_choose_f64(bits < (1023ll + 50) << 52, from_0, from_50);
+  mf_f64 upper = mf_choose_f64(bits < (1023ll + 103) << 52, from_77, from_103);
+  return mf_choose_f64(bits < (1023ll + 77) << 52, lower, upper);
 }
 
 // For a large x the leading bits of 1/pi only add whole turns. Without them, two f64 parts cover every f32.

@@ -170,10 +170,11 @@ static bool is_exact(const Type *type, const char *name, double x, double got, l
   is_exact(type, #f, x, type->single ? mf_##f##_f32((float)(x), (float)(y)) : mf_##f##_f64(x, y), want)
 
 static bool familiar_values_are_exact(const Type *type) {
-  return EXACT(exp, 0, 1) && EXACT(exp, 1, expl(1)) && EXACT(log, 1, 0) && EXACT(cos, 0, 1) &&
-         EXACT(cosh, 0, 1) && EXACT(sin, (double)HALF_PI, 1) && EXACT(cos, (double)(2 * HALF_PI), -1) &&
-         EXACT(asin, 1, HALF_PI) && EXACT(acos, 0, HALF_PI) && EXACT(acos, -1, 2 * HALF_PI) &&
-         EXACT(atan, 1, HALF_PI / 2) && EXACT(atan, INFINITY, HALF_PI) && EXACT2(atan2, 1, 1, HALF_PI / 2) &&
+  return EXACT(exp, 0, 1) && EXACT(exp, 1, expl(1)) && EXACT(log, 1, 0) &&
+         (type->single || EXACT(log, exp(1), 1)) && EXACT(cos, 0, 1) && EXACT(cosh, 0, 1) &&
+         EXACT(sin, (double)HALF_PI, 1) && EXACT(cos, (double)(2 * HALF_PI), -1) && EXACT(asin, 1, HALF_PI) &&
+         EXACT(acos, 0, HALF_PI) && EXACT(acos, -1, 2 * HALF_PI) && EXACT(atan, 1, HALF_PI / 2) &&
+         EXACT(atan, INFINITY, HALF_PI) && EXACT2(atan2, 1, 1, HALF_PI / 2) &&
          EXACT2(atan2, 0, -1, 2 * HALF_PI) && EXACT(tanh, 20, 1) && EXACT(tanh, -INFINITY, -1) &&
          EXACT(erf, 6, 1) && EXACT(erf, -INFINITY, -1) && EXACT(expm1, -INFINITY, -1) &&
          EXACT(rsqrt, 4, 0.5) && EXACT2(hypot, 3, 4, 5) && EXACT2(pow, 9, 0.5, 3);
