@@ -6,6 +6,7 @@
 
 #include <cblas.h>
 #include <dlfcn.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -214,11 +215,13 @@ static int64_t tile_side(int64_t size, int64_t parts) {
 
 /* Every tile packs its own rows of a and columns of b, so the squarest cut repeats least. */
 static void cut_into_tiles(product *p, int64_t tiles) {
-  double least = 0;
+  p->height = p->gemm->m;
+  p->width = p->gemm->n;
+  double least = INFINITY;
   for (int64_t down = 1; down <= tiles; down++) {
     int64_t height = tile_side(p->gemm->m, down), width = tile_side(p->gemm->n, tiles / down);
     double work = (double)(height * width) + (double)(height + width) * WORK_OF_AN_ELEMENT;
-    if (down > 1 && work > least) continue;
+    if (work > least) continue;
     least = work;
     p->height = height;
     p->width = width;

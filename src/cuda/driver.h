@@ -40,6 +40,6 @@ const char *mf_driver_status_name(CUresult status);
 const char *mf_driver_status_words(CUresult status);
 
 /* Opens one of the toolkit's libraries, given its file names in CUDA 13 and in CUDA 12. */
-void mf_toolkit_open(mf_library *library, const char *file_13, const char *file_12, const mf_symbol *symbols);
+void mf_toolkit_open(mf_library *library, const char *file_13, const char *file_12, const mf_symbol *wanted);
 
 #endif

@@ -72,7 +72,7 @@ bool mf_gpu_copy(mf_context *context, void *target, const void *source, size_t b
 bool mf_gpu_sync(mf_context *context, mf_error *error);
 
 void *mf_gpu_load(mf_context *context, const struct mf_kernel *kernel, mf_error *error);
-void mf_gpu_unload(mf_context *context, void *program);
+void mf_gpu_unload(mf_context *context, void *loaded);
 bool mf_gpu_launch(mf_context *context, void *program, const struct mf_kernel *kernel, uint64_t *words,
                    mf_error *error);
 
