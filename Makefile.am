@@ -55,6 +55,8 @@ moonfuse_SOURCES = \
 check_PROGRAMS = \
   tests/c/cpu_libraries_test \
   tests/c/disk_cache_test \
+  tests/c/half_test \
+  tests/c/math_test \
   tests/c/workers_test
 
 # ---- The library ----
@@ -125,6 +127,9 @@ all-local: in-tree
 # ---- C tests. scripts/test runs these and the specs; `make check` runs these alone. ----
 
 LDADD = libinternal.la
+# These test the kernels' preludes, which need no library.
+tests_c_half_test_LDADD = -lm
+tests_c_math_test_LDADD = -lm
 TESTS = $(check_PROGRAMS)
 
 test-programs: $(TESTS)
