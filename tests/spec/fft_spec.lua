@@ -1,0 +1,5 @@
+local fixtures = require "support.fixtures"
+
+describe("Fourier transforms match NumPy:", function()
+  fixtures.declare(it, "fft")
+end)

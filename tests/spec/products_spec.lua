@@ -1,0 +1,5 @@
+local fixtures = require "support.fixtures"
+
+describe("products match NumPy:", function()
+  fixtures.declare(it, "products")
+end)
