@@ -100,7 +100,7 @@ function arguments.integer(value, param, default)
   elseif istype(Int64, value) or value < 2 ^ 63 then
     return value
   end
-  errors.fail("INTEGER_CONVERSION", { param = param, value = tonumber(value) },
+  errors.fail("INTEGER_CONVERSION", { param = param, value = as_field(value) },
     ("%s must be a whole number that fits 64 bits, got %s"):format(param, describe(value)))
   return 0
 end

@@ -48,10 +48,9 @@ function call.run(op, body, ...)
 end
 
 --- The public function for a body, whose parameter list says how many arguments it takes.
----@generic F: function
 ---@param op string
----@param body F
----@return F
+---@param body function
+---@return function
 function call.define(op, body)
   local signature = debug.getinfo(body, "u")
   local arity = signature.isvararg and math.huge or signature.nparams

@@ -44,6 +44,7 @@ end
 --- Releases dead tensors, after a full collection unless the host is in charge of those.
 function collector.reclaim()
   -- "collect" would restart a stopped collector.
+  ---@diagnostic disable-next-line: param-type-mismatch -- LuaJIT has "isrunning"
   if settings.gc and collectgarbage("isrunning") then
     collectgarbage("collect")
     handles.sweep()

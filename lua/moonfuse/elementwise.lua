@@ -60,7 +60,7 @@ local function finish(pointer, name, body, a, b)
   return tensor
 end
 
----@return fun(x: mf.Operand): mf.Tensor
+---@return fun(x: mf.Operand, surplus: nil): mf.Tensor
 local function define_unary(op, name)
   local function body(x) return result(C.mf_unary(op, operands.one(x, "x"), report)) end
   local general = call.define(name, body)
@@ -78,7 +78,7 @@ local function with_number(op, tensor, value, number_first)
   return pointer
 end
 
----@return fun(a: mf.Operand, b: mf.Operand): mf.Tensor
+---@return fun(a: mf.Operand, b: mf.Operand, surplus: nil): mf.Tensor
 local function define_binary(op, name)
   local function body(a, b)
     local left, right = operands.pair(a, b)
