@@ -2,6 +2,7 @@
 #include "cpu/cpu.h"
 
 #include "core/dtype.h"
+#include "core/integers.h"
 #include "core/library.h"
 
 #include <cblas.h>
@@ -160,12 +161,9 @@ typedef struct product {
   int64_t element_bytes, down, across, height, width;
 } product;
 
-static int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static vectors part_of(vectors whole, int64_t offset, int64_t first, int64_t count, int64_t element_bytes) {
   whole.data += (offset + first * whole.between) * element_bytes;
-  whole.count = (int)smaller(count, whole.count - first);
+  whole.count = (int)mf_smaller(count, whole.count - first);
   return whole;
 }
 
@@ -197,7 +195,7 @@ static int64_t count_useful_threads(const mf_context *context, const mf_gemm *ge
   double width = (double)mf_dtype_size(gemm->dtype) / sizeof(float);
   double each = (arithmetic + (m * k + k * n + m * n) * WORK_OF_AN_ELEMENT) * width + WORK_OF_A_CALL;
   double useful = (double)gemm->batch * each / WORK_FOR_A_THREAD;
-  int64_t available = smaller(context->threads, blas.callers);
+  int64_t available = mf_smaller(context->threads, blas.callers);
   if (useful >= (double)available) return available;
   return useful < 1 ? 1 : (int64_t)useful;
 }
@@ -210,7 +208,7 @@ static int64_t count_tiles(int64_t batch, int64_t threads) {
 }
 
 static int64_t tile_side(int64_t size, int64_t parts) {
-  return smaller(size, divide_up(divide_up(size, parts), TILE_STEP) * TILE_STEP);
+  return mf_smaller(size, mf_divide_up(mf_divide_up(size, parts), TILE_STEP) * TILE_STEP);
 }
 
 /* Every tile packs its own rows of a and columns of b, so the squarest cut repeats least. */
@@ -226,8 +224,8 @@ static void cut_into_tiles(product *p, int64_t tiles) {
     p->height = height;
     p->width = width;
   }
-  p->down = divide_up(p->gemm->m, p->height);
-  p->across = divide_up(p->gemm->n, p->width);
+  p->down = mf_divide_up(p->gemm->m, p->height);
+  p->across = mf_divide_up(p->gemm->n, p->width);
 }
 
 bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
@@ -246,7 +244,7 @@ bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const 
   int64_t tiles = gemm->batch * p.down * p.across;
   /* Spare pieces even out the threads' speeds, but would also let in the threads that were left out. */
   int64_t grain =
-      threads == context->threads ? tiles / (threads * PIECES_FOR_A_THREAD) : divide_up(tiles, threads);
+      threads == context->threads ? tiles / (threads * PIECES_FOR_A_THREAD) : mf_divide_up(tiles, threads);
   mf_cpu *cpu = context->state;
   if (!mf_workers_run(&cpu->workers, context->threads, multiply_tiles, &p, tiles, grain, error)) return false;
   context->stats.launches++;

@@ -7,6 +7,7 @@
 #include "cpu/cpu.h"
 
 #include "core/error.h"
+#include "core/integers.h"
 #include "cpu/fftw.h"
 
 #include <stdatomic.h>
@@ -37,10 +38,6 @@ typedef struct plan {
   int column_passes;
 } plan;
 
-static int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
-
 static int64_t real_bytes(const mf_transform *transform) {
   return (int64_t)mf_dtype_size(transform->real_dtype);
 }
@@ -63,7 +60,7 @@ static int64_t spectrum_elements(const mf_transform *transform, int64_t first) {
 
 static bool plan_groups(pass *pass, mf_transform each, int64_t input_distance, int64_t output_distance,
                         mf_error *error) {
-  pass->group = smaller(pass->group, pass->count);
+  pass->group = mf_smaller(pass->group, pass->count);
   each.batch = pass->group;
   if (!mf_fftw_plan_create(&pass->whole_group, &each, input_distance, output_distance, error)) return false;
   each.batch = pass->count % pass->group;
@@ -83,7 +80,7 @@ static bool plan_rows(pass *pass, const mf_transform *transform, int64_t first, 
   pass->length = signal;
   pass->input_pitch = from_real ? signal * real_bytes(transform) : spectrum * complex_bytes(transform);
   pass->output_pitch = to_real ? signal * real_bytes(transform) : spectrum * complex_bytes(transform);
-  pass->group = divide_up(GROUP_ELEMENTS, signal);
+  pass->group = mf_divide_up(GROUP_ELEMENTS, signal);
   while ((pass->group * pass->input_pitch | pass->group * pass->output_pitch) % MF_FFTW_ALIGNMENT)
     pass->group++;
   return plan_groups(pass, each, from_real ? signal : spectrum, to_real ? signal : spectrum, error);
@@ -96,10 +93,10 @@ static bool plan_columns(pass *pass, const mf_transform *transform, int64_t axis
   pass->slabs = transform->batch * (signal_elements(transform, 0) / signal_elements(transform, axis));
   pass->count = spectrum_elements(transform, axis + 1);
   pass->length = length;
-  pass->group = larger(STRIP_BYTES / element, GROUP_ELEMENTS / 4 / length);
-  pass->group = smaller(pass->group, divide_up(MAX_STRIP_ELEMENTS, length));
+  pass->group = mf_larger(STRIP_BYTES / element, GROUP_ELEMENTS / 4 / length);
+  pass->group = mf_smaller(pass->group, mf_divide_up(MAX_STRIP_ELEMENTS, length));
   /* An odd number of cache lines spreads the rows over the cache's sets. */
-  pass->input_pitch = pass->output_pitch = (divide_up(length * element, CACHE_LINE) | 1) * CACHE_LINE;
+  pass->input_pitch = pass->output_pitch = (mf_divide_up(length * element, CACHE_LINE) | 1) * CACHE_LINE;
   return plan_groups(pass, each, pass->input_pitch / element, pass->output_pitch / element, error);
 }
 
@@ -194,9 +191,9 @@ static void transform_columns(void *argument, int64_t begin, int64_t end) {
     return;
   }
   char *scratch = memory + -(uintptr_t)memory % CACHE_LINE;
-  int64_t groups = divide_up(pass->count, pass->group);
+  int64_t groups = mf_divide_up(pass->count, pass->group);
   for (int64_t i = begin; i < end; i++) {
-    int64_t column = i % groups * pass->group, width = smaller(pass->group, pass->count - column);
+    int64_t column = i % groups * pass->group, width = mf_smaller(pass->group, pass->count - column);
     char *strip = sweep->output + (i / groups * pass->length * pass->count + column) * sweep->element_bytes;
     if (sweep->element_bytes == 2 * sizeof(float))
       transform_strip(pass, strip, width, scratch, 2 * sizeof(float));
@@ -209,11 +206,11 @@ static void transform_columns(void *argument, int64_t begin, int64_t end) {
 static bool share(mf_context *context, mf_task *task, sweep *sweep, mf_error *error) {
   mf_cpu *cpu = context->state;
   const pass *pass = sweep->pass;
-  int64_t groups = pass->slabs * divide_up(pass->count, pass->group);
-  int64_t pieces = smaller(pass->slabs * pass->count * pass->length / PIECE_ELEMENTS,
-                           (int64_t)context->threads * PIECES_FOR_A_THREAD);
+  int64_t groups = pass->slabs * mf_divide_up(pass->count, pass->group);
+  int64_t pieces = mf_smaller(pass->slabs * pass->count * pass->length / PIECE_ELEMENTS,
+                              (int64_t)context->threads * PIECES_FOR_A_THREAD);
   if (!mf_workers_run(&cpu->workers, context->threads, task, sweep, groups,
-                      divide_up(groups, larger(pieces, 1)), error))
+                      mf_divide_up(groups, mf_larger(pieces, 1)), error))
     return false;
   return sweep->refused_bytes == 0 || mf_fail_host_memory(error, sweep->refused_bytes);
 }
