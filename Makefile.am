@@ -8,6 +8,11 @@ AM_CFLAGS = -std=c11 -fvisibility=hidden -ffp-contract=off -pthread $(WARNING_CF
 
 libinternal_la_SOURCES = \
   src/codegen/disk_cache.c \
+  src/codegen/kernel.c \
+  src/codegen/prelude.c \
+  src/codegen/render.c \
+  src/codegen/render_c.c \
+  src/codegen/render_cuda.c \
   src/core/dtype.c \
   src/core/element.c \
   src/core/error.c \
@@ -17,9 +22,12 @@ libinternal_la_SOURCES = \
   src/core/primitive.c \
   src/core/table.c \
   src/core/text.c \
+  src/cpu/backend.c \
   src/cpu/blas.c \
+  src/cpu/compiler.c \
   src/cpu/fft.c \
   src/cpu/fftw.c \
+  src/cpu/toolchain.c \
   src/cpu/workers.c \
   src/graph/builder.c \
   src/graph/node.c \
@@ -30,7 +38,20 @@ libinternal_la_SOURCES = \
   src/io/npy.c \
   src/io/png.c \
   src/io/save.c \
-  src/lua/open.c
+  src/lua/open.c \
+  src/schedule/emit.c \
+  src/schedule/evaluate.c \
+  src/schedule/explain.c \
+  src/schedule/group.c \
+  src/schedule/index.c \
+  src/schedule/library_call.c \
+  src/schedule/loops.c \
+  src/schedule/lower.c \
+  src/schedule/pending.c \
+  src/schedule/placement.c \
+  src/schedule/plan.c \
+  src/schedule/run.c \
+  src/schedule/use.c
 
 if WITH_CUDA
 libinternal_la_SOURCES += \
@@ -53,6 +74,7 @@ moonfuse_SOURCES = \
 
 # Each is built from the .c file of its name, and linked with all of the library's internals.
 check_PROGRAMS = \
+  tests/c/api_test \
   tests/c/cpu_libraries_test \
   tests/c/disk_cache_test \
   tests/c/half_test \
@@ -130,7 +152,17 @@ LDADD = libinternal.la
 # These test the kernels' preludes, which need no library.
 tests_c_half_test_LDADD = -lm
 tests_c_math_test_LDADD = -lm
-TESTS = $(check_PROGRAMS)
+# This one sees only what the shared library exports.
+tests_c_api_test_LDADD = $(call link_in_tree,../../) -lm
+tests_c_api_test_DEPENDENCIES = libmoonfuse.la
+
+# A rule of its own, so that nothing but the tests needs a C++ compiler.
+cplusplus_test = tests/c/cplusplus_test
+$(cplusplus_test): $(srcdir)/$(cplusplus_test).cpp $(srcdir)/tests/c/check.h libmoonfuse.la
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) -std=c++11 -pedantic -I$(srcdir)/src $(WARNING_CFLAGS) $(CXXFLAGS) \
+	  $(LDFLAGS) -o $@ $< $(call link_in_tree,../../)
+
+TESTS = $(check_PROGRAMS) $(cplusplus_test)
 
 test-programs: $(TESTS)
 	@:
@@ -146,7 +178,7 @@ tidy/%:
 
 # ---- Cleaning and distribution ----
 
-CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) bin/moonfuse lua/moonfuse.so
+CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) bin/moonfuse lua/moonfuse.so $(cplusplus_test)
 
-EXTRA_DIST = LICENSE .busted $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(wildcard \
+EXTRA_DIST = LICENSE .busted $(cplusplus_test).cpp $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(wildcard \
   $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/fixtures tests/spec tests/support bench docs examples scripts)))

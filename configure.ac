@@ -10,6 +10,8 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_PROG_CPP
 AC_PROG_LN_S
+AC_ARG_VAR([CXX], [C++ compiler, for one test of the header])
+AC_SUBST([CXX], [${CXX:-c++}])
 LT_INIT([disable-static])
 AC_DEFINE_UNQUOTED([MF_VERSION], ["$PACKAGE_VERSION"])
 
