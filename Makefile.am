@@ -39,6 +39,27 @@ libinternal_la_SOURCES = \
   src/io/png.c \
   src/io/save.c \
   src/lua/open.c \
+  src/ops/binary.c \
+  src/ops/call.c \
+  src/ops/checks.c \
+  src/ops/complex.c \
+  src/ops/context.c \
+  src/ops/create.c \
+  src/ops/eval.c \
+  src/ops/fft.c \
+  src/ops/gather.c \
+  src/ops/in_place.c \
+  src/ops/join.c \
+  src/ops/literal.c \
+  src/ops/move.c \
+  src/ops/product.c \
+  src/ops/random.c \
+  src/ops/read.c \
+  src/ops/reduce.c \
+  src/ops/select.c \
+  src/ops/tensor.c \
+  src/ops/unary.c \
+  src/ops/write.c \
   src/schedule/emit.c \
   src/schedule/evaluate.c \
   src/schedule/explain.c \

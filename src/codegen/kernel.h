@@ -35,7 +35,7 @@ typedef enum mf_instr_kind {
   MF_IR_LOAD,    /* a[b + immediate], or 0 where the guard c is false */
   MF_IR_CAST,    /* a, which may be an index */
   MF_IR_COMPUTE, /* the primitive `op` of a, b and c */
-  MF_IR_REDUCE,  /* a combined by the primitive `op` over the reduced axes, in pass `immediate` */
+  MF_IR_REDUCE,  /* a combined by the primitive `op` over the reduced axes; `immediate` numbers it */
   MF_IR_STORE    /* a[b + immediate] = c, or combined with it by the primitive `op` */
 } mf_instr_kind;
 
@@ -50,15 +50,16 @@ typedef enum mf_motion {
 enum {
   MF_IS_INDEX = 1,  /* has the kernel's index type, not `dtype` */
   MF_IN_LOOP = 2,   /* depends on a reduced axis */
-  MF_IS_PACKED = 4, /* a load or store whose elements for neighbouring positions fill aligned packs */
+  MF_HAS_BREAKS = 4 /* depends on an index with breakpoints along the vector axis */
 };
 
 typedef struct mf_instr {
   uint8_t kind, op, dtype; /* never complex: such a value is two real ones */
-  uint8_t motion : 2, flags : 6;
+  uint8_t motion, flags;
+  uint8_t pass;    /* the first sweep in which its operands are known; a reduction's result comes after it */
   int16_t a, b, c; /* earlier instructions */
   int16_t slope;   /* of a linear index: a size or a fixed value */
-  int32_t immediate;
+  int16_t immediate;
 } mf_instr;
 
 typedef enum mf_kernel_form {
@@ -72,8 +73,8 @@ typedef struct mf_kernel {
   uint8_t passes;    /* sweeps over the reduced axes; a later one may use the results of those before */
   bool narrow_index; /* every index fits 32 bits */
   bool scatters;     /* stores may collide */
-  uint8_t pack;      /* positions that one packed access covers */
-  uint8_t unused;    /* zero */
+  uint8_t reductions;
+  uint8_t unused; /* zero */
   int16_t word_count, instr_count;
   int32_t cost; /* rough operations for each position */
   mf_instr instrs[];
@@ -94,9 +95,6 @@ static inline int64_t mf_extent_product(const uint64_t *words, int first, int co
   return product;
 }
 
-/* The first sweep in which everything that an instruction needs is known. */
-int mf_instr_pass(const mf_kernel *kernel, int instr);
-int mf_reduction_count(const mf_kernel *kernel);
 /* Checks that the IR is well formed; MF_INTERNAL if not. */
 bool mf_kernel_verify(const mf_kernel *kernel, mf_error *error);
 

@@ -1,0 +1,48 @@
+// What CPU kernels loop with. Follows index.h and ops.h.
+#ifndef MF_KERNELS_CPU_H
+#define MF_KERNELS_CPU_H
+
+// Each run function gives the number of steps of `slope`, from i, before the next breakpoint.
+MF_FN mf_index mf_run_within(mf_index i, mf_index size, mf_index slope) {
+  return slope > 0 ? (size - 1 - i) / slope + 1 : i / -slope + 1;
+}
+
+MF_FN mf_index mf_run_edge(mf_index i, mf_index size, mf_index slope) {
+  return mf_inside(i, size) ? mf_run_within(i, size, slope) : 1;
+}
+
+MF_FN mf_index mf_run_inside(mf_index i, mf_index size, mf_index slope) {
+  if (mf_inside(i, size)) return mf_run_within(i, size, slope);
+  if ((i < 0) != (slope > 0)) return 0x7fffffffffffffffLL;
+  return slope > 0 ? mf_parts_of(-i, slope) : mf_parts_of(i - size + 1, -slope);
+}
+
+// A load whose guard is false reads from the middle of this instead, so that its loop has no branch.
+enum { MF_ZEROS_REACH = 1024, MF_ZEROS_MARGIN = 256 };
+#define MF_ZEROS(T) ((const T *)(mf_zeros + MF_ZEROS_REACH + MF_ZEROS_MARGIN))
+static __attribute__((unused)) mf_u64 mf_zeros[2 * (MF_ZEROS_REACH + MF_ZEROS_MARGIN)];
+
+// A reduction takes its terms a block at a time, in lanes. Both counts are fixed, whatever the vector width
+// and the number of threads, so that the result's bits are too.
+enum { MF_BLOCK = 512, MF_LANES = 32 };
+
+// clang-format off
+#define MF_FOLD(WIDTH, COMBINE) \
+  _Pragma("omp simd") for (int l = 0; l < (WIDTH); l++) lanes[l] = COMBINE(lanes[l], lanes[l + (WIDTH)]);
+
+#define MF_BLOCK_REDUCTION(NAME, V, COMBINE, IDENTITY) \
+  static V NAME(V *terms, mf_index count) { \
+    V lanes[MF_LANES] __attribute__((aligned(64))); \
+    if (count % MF_LANES) { \
+      _Pragma("omp simd") for (int l = 0; l < MF_LANES; l++) terms[count + l] = IDENTITY; \
+    } \
+    _Pragma("GCC unroll 32") for (int l = 0; l < MF_LANES; l++) lanes[l] = terms[l]; \
+    for (mf_index first = MF_LANES; first < count; first += MF_LANES) { \
+      _Pragma("omp simd") for (int l = 0; l < MF_LANES; l++) lanes[l] = COMBINE(lanes[l], terms[first + l]); \
+    } \
+    MF_FOLD(16, COMBINE) MF_FOLD(8, COMBINE) MF_FOLD(4, COMBINE) \
+    return COMBINE(COMBINE(lanes[0], lanes[2]), COMBINE(lanes[1], lanes[3])); \
+  }
+// clang-format on
+
+#endif

@@ -1,0 +1,41 @@
+/* The start of every kernel's source. It holds only what the kernel uses, since it is parsed each time. */
+#include "codegen/preludes.h"
+#include "codegen/render.h"
+
+static void add_file(mf_renderer *r, const char *name) {
+  const mf_embedded_file *file = mf_embedded_find(mf_kernel_files, name);
+  if (file) mf_text_add(&r->text, "%s", file->text);
+}
+
+static void add_primitives(mf_renderer *r, mf_dtype dtype) {
+  int bits = 8 * (int)mf_dtype_size(dtype);
+  if (dtype == MF_BOOL) mf_line(r, "MF_BOOL_OPS");
+  if (mf_is_float(dtype)) mf_line(r, "MF_FLOAT_OPS(%s)", mf_dtype_name(dtype));
+  if (mf_is_integer(dtype))
+    mf_line(r, "MF_INTEGER_OPS(%s, mf_u%d, %d, %d)", mf_dtype_name(dtype), bits == 64 ? 64 : 32, bits,
+            mf_is_signed(dtype));
+}
+
+void mf_render_prelude(mf_renderer *r) {
+  bool uses[MF_DTYPE_COUNT] = {false}, uses_math[MF_DTYPE_COUNT] = {false}, uses_halves = false;
+  const mf_instr *instr;
+  MF_EACH_INSTR(r, id, instr) {
+    if (instr->flags & MF_IS_INDEX) continue;
+    mf_dtype dtype = mf_working_dtype(instr->dtype);
+    uses[dtype] = true;
+    uses_halves |= mf_is_half(instr->dtype);
+    if (instr->kind == MF_IR_REDUCE) uses[mf_total_dtype(instr)] = true;
+    if (instr->kind == MF_IR_COMPUTE && (mf_primitives[instr->op].rule & MF_IN_MATH)) uses_math[dtype] = true;
+  }
+  add_file(r, "base.h");
+  /* A GPU does 64-bit arithmetic in several instructions; a CPU in one. */
+  mf_line(r, "typedef mf_i%d mf_index;", r->target == MF_TARGET_CUDA && r->kernel->narrow_index ? 32 : 64);
+  add_file(r, "index.h");
+  add_file(r, "ops.h");
+  if (uses_halves) add_file(r, "half.h");
+  if (uses_math[MF_F32]) add_file(r, "math_f32.h");
+  if (uses_math[MF_F64]) add_file(r, "math_f64.h");
+  add_file(r, r->target == MF_TARGET_CUDA ? "cuda.h" : "cpu.h");
+  for (mf_dtype dtype = MF_BOOL; dtype < MF_DTYPE_COUNT; dtype++)
+    if (uses[dtype]) add_primitives(r, dtype);
+}

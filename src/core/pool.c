@@ -1,0 +1,121 @@
+#include "core/pool.h"
+
+#include "core/context.h"
+#include "core/error.h"
+
+enum { SMALLEST_BLOCK = 256, STEPS_PER_DOUBLING = 8, IDLE_ALLOWANCE = 64 << 20 };
+
+/* Classes are an eighth of a doubling apart, so a block wastes at most a ninth of itself. */
+static int size_class(size_t bytes, size_t *capacity) {
+  size_t last = (bytes < SMALLEST_BLOCK ? SMALLEST_BLOCK : bytes) - 1;
+  int shift = 60 - __builtin_clzll(last);
+  *capacity = ((last >> shift) + 1) << shift;
+  return shift * STEPS_PER_DOUBLING + (int)(last >> shift) - STEPS_PER_DOUBLING;
+}
+
+static mf_block **idle_list(mf_pool *pool, size_t bytes) {
+  size_t capacity;
+  return &pool->idle[size_class(bytes, &capacity)];
+}
+
+static void leave_pool(mf_context *context, mf_block *block) {
+  mf_pool *pool = &context->pool;
+  *(block->previous_of_class ? &block->previous_of_class->next_of_class : idle_list(pool, block->capacity)) =
+      block->next_of_class;
+  if (block->next_of_class) block->next_of_class->previous_of_class = block->previous_of_class;
+  *(block->newer ? &block->newer->older : &pool->newest) = block->older;
+  *(block->older ? &block->older->newer : &pool->oldest) = block->newer;
+  context->stats.bytes_cached -= (int64_t)block->capacity;
+}
+
+static void trim(mf_context *context, int64_t bytes_to_keep) {
+  for (mf_block *block = context->pool.oldest, *next; block && context->stats.bytes_cached > bytes_to_keep;
+       block = next) {
+    next = block->newer;
+    leave_pool(context, block);
+    context->backend->deallocate(context, block->data, block->capacity);
+    free(block);
+  }
+}
+
+void mf_pool_reclaim(mf_context *context) {
+  trim(context, 0);
+  context->backend->reclaim(context);
+}
+
+bool mf_fail_device_memory(const mf_context *context, size_t requested, mf_error *error) {
+  const char *text = context->memory_limit
+                         ? "{} has no room for {} more bytes: {} are in use, and memory_limit is {}"
+                         : "{} has no room for {} more bytes: {} are in use";
+  return MF_FAIL(error, MF_OUT_OF_MEMORY, text, MF_TEXT("device", context->device),
+                 MF_INT("requested", requested), MF_INT("in_use", context->stats.bytes_in_use),
+                 MF_INT("limit", context->memory_limit));
+}
+
+static bool allocate(mf_context *context, mf_block *block, size_t requested, mf_error *error) {
+  mf_error failure;
+  if (context->backend->allocate(context, block->capacity, &block->data, &failure)) return true;
+  if (failure.code == MF_OUT_OF_MEMORY) {
+    mf_pool_reclaim(context);
+    if (context->backend->allocate(context, block->capacity, &block->data, &failure)) return true;
+  }
+  if (failure.code == MF_OUT_OF_MEMORY) return mf_fail_device_memory(context, requested, error);
+  if (error) *error = failure;
+  return false;
+}
+
+/* Idle blocks of other sizes make way, so that the pool holds little more than the program once needed. */
+static mf_block *new_block(mf_context *context, size_t capacity, size_t requested, mf_error *error) {
+  int64_t needed = context->stats.bytes_in_use + (int64_t)capacity, peak = context->stats.peak_bytes;
+  int64_t footprint = (needed > peak ? needed : peak) + IDLE_ALLOWANCE;
+  if (context->memory_limit && footprint > context->memory_limit) footprint = context->memory_limit;
+  trim(context, footprint - needed);
+
+  mf_block *block = malloc(sizeof *block);
+  if (!block) {
+    mf_fail_host_memory(error, sizeof *block);
+    return NULL;
+  }
+  block->capacity = capacity;
+  if (!allocate(context, block, requested, error)) {
+    free(block);
+    return NULL;
+  }
+  context->stats.allocations++;
+  return block;
+}
+
+mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error) {
+  size_t capacity;
+  mf_block *block = context->pool.idle[size_class(bytes, &capacity)];
+  mf_stats *stats = &context->stats;
+  if (context->memory_limit && (int64_t)capacity > context->memory_limit - stats->bytes_in_use) {
+    mf_fail_device_memory(context, bytes, error);
+    return NULL;
+  }
+  if (block)
+    leave_pool(context, block);
+  else
+    block = new_block(context, capacity, bytes, error);
+  if (!block) return NULL;
+  block->references = 1;
+  block->undo_bytes = 0;
+  stats->bytes_in_use += (int64_t)capacity;
+  if (stats->bytes_in_use > stats->peak_bytes) stats->peak_bytes = stats->bytes_in_use;
+  return block;
+}
+
+void mf_block_release(mf_context *context, mf_block *block) {
+  if (!block || --block->references > 0) return;
+  mf_pool *pool = &context->pool;
+  mf_block **list = idle_list(pool, block->capacity);
+  block->previous_of_class = block->newer = NULL;
+  block->next_of_class = *list;
+  if (*list) (*list)->previous_of_class = block;
+  *list = block;
+  block->older = pool->newest;
+  *(pool->newest ? &pool->newest->newer : &pool->oldest) = block;
+  pool->newest = block;
+  context->stats.bytes_in_use -= (int64_t)block->capacity;
+  context->stats.bytes_cached += (int64_t)block->capacity;
+}

@@ -1,0 +1,47 @@
+#include "graph/node.h"
+
+#include <string.h>
+
+/* Frees through a work list, since a graph may be deeper than the C stack. */
+void mf_node_release(mf_context *context, mf_node *node) {
+  if (!node || --node->references > 0) return;
+  node->next = NULL;
+  while (node) {
+    mf_node *rest = node->next;
+    for (int i = 0; i < node->input_count; i++) {
+      mf_node *input = node->inputs[i];
+      if (--input->references > 0) continue;
+      input->next = rest;
+      rest = input;
+    }
+    mf_block_release(context, node->block);
+    mf_recycler_give(&context->nodes, node);
+    context->stats.graph_bytes -= (int64_t)sizeof *node;
+    node = rest;
+  }
+}
+
+void mf_node_store(mf_context *context, mf_node *node, mf_block *block) {
+  for (int i = 0; i < node->input_count; i++) mf_node_release(context, node->inputs[i]);
+  node->kind = MF_NODE_STORED;
+  node->op = node->axes = node->input_count = node->runs = 0;
+  node->reused = false;
+  node->block = block;
+  node->pending_nodes = 0;
+  node->held_bytes = (int64_t)mf_node_bytes(node);
+}
+
+mf_block *mf_node_unstore(mf_node *node, const mf_node *recipe) {
+  mf_block *block = node->block;
+  node->block = NULL;
+  node->kind = recipe->kind;
+  node->op = recipe->op;
+  node->axes = recipe->axes;
+  node->input_count = recipe->input_count;
+  for (int i = 0; i < recipe->input_count; i++) node->inputs[i] = mf_node_retain(recipe->inputs[i]);
+  memcpy(node->maps, recipe->maps, sizeof node->maps);
+  node->pending_nodes = recipe->pending_nodes;
+  return block;
+}
+
+int64_t mf_reduced_length(const mf_node *reduction) { return reduction->inputs[0]->numel / reduction->numel; }

@@ -1,0 +1,89 @@
+/* The lazy graph. A node's value never changes, though its form may: evaluation turns it into stored data.
+ * Nodes are reference-counted, and belong to one context. */
+#ifndef MF_GRAPH_NODE_H
+#define MF_GRAPH_NODE_H
+
+#include "core/context.h"
+#include "core/primitive.h"
+
+/* An axis this short is unrolled rather than looped over. */
+enum { MF_TINY = 4 };
+
+/* Operands of the elementwise kinds have the node's own shape: broadcasting is a view. */
+typedef enum mf_node_kind {
+  MF_NODE_STORED,    /* dense, row-major data in `block`, which is NULL for no elements */
+  MF_NODE_CONSTANT,  /* `words` everywhere */
+  MF_NODE_UNWRITTEN, /* a base whose every element an update will replace */
+  MF_NODE_IOTA,      /* 0, 1, 2 and so on, along one axis */
+  MF_NODE_COMPUTE,   /* the primitive `op`; only `choose` takes complex values */
+  MF_NODE_CAST,      /* between real dtypes */
+  MF_NODE_COMPLEX,   /* from real and imaginary parts */
+  MF_NODE_PART,      /* the real (`op` 0) or imaginary (1) part */
+  MF_NODE_VIEW,      /* the input, read through `maps` */
+  MF_NODE_RESHAPE,
+  MF_NODE_REDUCE,  /* by the primitive `op` over the mask `axes`, which keep size 1 */
+  MF_NODE_GATHER,  /* (x, indices) along axis `axes` */
+  MF_NODE_UPDATE,  /* (base, value): the value at the start and positive step of `maps`, else the base */
+  MF_NODE_SCATTER, /* (base, indices, values) along axis `axes`, combined by the primitive `op` if any */
+  MF_NODE_MATMUL,  /* [batch, m, k] by [batch, k, n] */
+  MF_NODE_FFT      /* the mf_fft_kind `op` over the last `axes` axes */
+} mf_node_kind;
+
+/* What a view reads past the ends of its input. */
+typedef enum mf_edge { MF_EDGE_NONE, MF_EDGE_WRAP, MF_EDGE_CLAMP, MF_EDGE_REFLECT } mf_edge;
+
+enum { MF_NO_AXIS = -1 };
+
+/* The position on one axis of a view's input: start + step * (the position on the view's `axis`). */
+typedef struct mf_axis_map {
+  int64_t start, step;
+  int32_t axis; /* or MF_NO_AXIS, with a step of 0 */
+  int32_t edge;
+} mf_axis_map;
+
+typedef struct mf_node {
+  uint8_t kind, op, axes, ndim, input_count;
+  uint8_t runs;  /* how often it was computed without being stored */
+  bool reused;   /* it gained a consumer after a run */
+  bool is_donor; /* stored data that a patch may overwrite */
+  mf_dtype dtype;
+  int32_t visit; /* its place in the walk in progress, or -1 */
+  int64_t references, handles;
+  int64_t numel;
+  /* Upper estimates for the pending graph under it, which count shared nodes once for each path. */
+  int64_t pending_nodes, held_bytes;
+  mf_block *block;
+  struct mf_node *inputs[3];
+  struct mf_node *next; /* in a builder's temporaries, or among nodes being freed */
+  int64_t shape[MF_MAX_RANK];
+  union {
+    uint64_t words[2];
+    mf_axis_map maps[MF_MAX_RANK];
+  };
+} mf_node;
+
+static inline size_t mf_node_bytes(const mf_node *node) {
+  return (size_t)node->numel * mf_dtype_size(node->dtype);
+}
+
+static inline mf_node *mf_node_retain(mf_node *node) {
+  node->references++;
+  return node;
+}
+
+static inline bool mf_node_only_moves(const mf_node *node) {
+  return node->kind == MF_NODE_VIEW || node->kind == MF_NODE_RESHAPE;
+}
+
+/* NULL is ignored. */
+void mf_node_release(mf_context *context, mf_node *node);
+/* Turns the node into stored data, taking over a reference to `block`, and drops its inputs. */
+void mf_node_store(mf_context *context, mf_node *node, mf_block *block);
+/* Turns a stored node into a copy of the pending `recipe`, which must have the same value. Returns the
+ * node's reference to its block. */
+mf_block *mf_node_unstore(mf_node *node, const mf_node *recipe);
+
+/* The elements that each result of a reduction combines. */
+int64_t mf_reduced_length(const mf_node *reduction);
+
+#endif

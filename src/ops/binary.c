@@ -1,0 +1,218 @@
+/* Elementwise operations of two and three operands. */
+#include <math.h>
+
+#include "ops/elementwise.h"
+#include "ops/formula.h"
+#include "ops/literal.h"
+#include "ops/read.h"
+
+enum { GIVES_FLOAT = 1, TAKES_COMPLEX = 2, COMPARES = 4, SWAPS = 8, TESTS_TRUTH = 16 };
+enum { MAX_UNROLLED_EXPONENT = 8 };
+
+static const struct {
+  mf_primitive primitive;
+  int rule;
+} rules[MF_BINARY_COUNT] = {[MF_ADD] = {MF_P_ADD, TAKES_COMPLEX},
+                            [MF_SUB] = {MF_P_SUB, TAKES_COMPLEX},
+                            [MF_MUL] = {MF_P_MUL, TAKES_COMPLEX},
+                            [MF_DIV] = {MF_P_DIV, TAKES_COMPLEX | GIVES_FLOAT},
+                            [MF_FLOOR_DIV] = {MF_P_FLOOR_DIV, 0},
+                            [MF_MOD] = {MF_P_MOD, 0},
+                            [MF_POW] = {MF_P_POW, TAKES_COMPLEX},
+                            [MF_ATAN2] = {MF_P_ATAN2, GIVES_FLOAT},
+                            [MF_MINIMUM] = {MF_P_MIN, 0},
+                            [MF_MAXIMUM] = {MF_P_MAX, 0},
+                            [MF_EQ] = {MF_P_EQ, COMPARES | TAKES_COMPLEX},
+                            [MF_NE] = {MF_P_NE, COMPARES | TAKES_COMPLEX},
+                            [MF_LT] = {MF_P_LT, COMPARES},
+                            [MF_LE] = {MF_P_LE, COMPARES},
+                            [MF_GT] = {MF_P_LT, COMPARES | SWAPS},
+                            [MF_GE] = {MF_P_LE, COMPARES | SWAPS},
+                            [MF_LOGICAL_AND] = {MF_P_AND, TESTS_TRUTH},
+                            [MF_LOGICAL_OR] = {MF_P_OR, TESTS_TRUTH},
+                            [MF_LOGICAL_XOR] = {MF_P_XOR, TESTS_TRUTH},
+                            [MF_BIT_AND] = {MF_P_AND, 0},
+                            [MF_BIT_OR] = {MF_P_OR, 0},
+                            [MF_BIT_XOR] = {MF_P_XOR, 0},
+                            [MF_SHIFT_LEFT] = {MF_P_SHIFT_LEFT, 0},
+                            [MF_SHIFT_RIGHT] = {MF_P_SHIFT_RIGHT, 0},
+                            [MF_COMPLEX] = {MF_P_NONE, GIVES_FLOAT}};
+
+#define NAME_OF(constant, name) #name,
+static const char *const names[] = {MF_BINARY_OPS(NAME_OF)};
+
+const char *mf_binary_name(mf_binary_op op) { return (unsigned)op < MF_BINARY_COUNT ? names[op] : NULL; }
+
+/* Integers compare by value, in a dtype that holds both sides. */
+static mf_dtype comparison_dtype(const mf_tensor *const *operands, mf_dtype dtype) {
+  if (!mf_is_integer(dtype)) return dtype;
+  for (int i = 0; i < 2; i++) {
+    const mf_tensor *x = operands[i];
+    if (x->node) dtype = mf_promote(dtype, x->node->dtype);
+    if (!x->node && !mf_literal_fits(&x->literal, dtype)) return MF_F64;
+  }
+  return dtype;
+}
+
+static bool accepts(mf_call *call, mf_binary_op op, const mf_tensor *left, mf_dtype dtype) {
+  mf_primitive primitive = rules[op].primitive;
+  if (mf_is_complex(dtype) ? rules[op].rule & TAKES_COMPLEX
+                           : !primitive || mf_primitive_accepts(primitive, dtype))
+    return true;
+  const char *expected = mf_is_complex(dtype) ? "real" : "a number";
+  if (primitive && !mf_primitive_accepts(primitive, MF_F32))
+    expected = mf_primitive_accepts(primitive, MF_BOOL) ? "an integer or bool" : "an integer";
+  return mf_refuse_dtype(call, mf_kind_of(mf_tensor_dtype(left)) == mf_kind_of(dtype) ? "a" : "b", expected,
+                         dtype);
+}
+
+/* A real operand stays real beside a complex one, which saves the arithmetic on its zero. */
+static mf_node *operand(mf_call *call, const mf_tensor *x, mf_dtype dtype, const char *param) {
+  bool is_complex = mf_is_complex(mf_tensor_dtype(x));
+  if (is_complex && !x->node && dtype == MF_BOOL)
+    return mf_build_cast(&call->b, mf_operand_as(call, x, MF_C128, param), dtype);
+  return mf_operand_as(call, x, is_complex ? dtype : mf_real_dtype(dtype), param);
+}
+
+/* A number beyond a 64-bit dtype could equal one of its values once both are doubles, but infinity cannot. */
+static mf_node *comparand(mf_call *call, const mf_tensor *x, mf_dtype own, mf_dtype dtype,
+                          const char *param) {
+  if (!x->node && x->literal.ndim == 0 && mf_is_integer(own) && dtype == MF_F64) {
+    mf_element element = mf_element_load(x->literal.data, x->literal.storage, 0);
+    double value = mf_element_number(&element);
+    if (value == trunc(value))
+      return mf_build_constant(&call->b, mf_element_of(copysign(INFINITY, value)), dtype, 0, NULL);
+  }
+  return operand(call, x, dtype, param);
+}
+
+static mf_node *whole_power(mf_builder *b, mf_node *x, int exponent) {
+  if (exponent == 1) return x;
+  mf_node *half = whole_power(b, x, exponent / 2), *even = mf_product(b, half, half);
+  return exponent % 2 ? mf_product(b, even, x) : even;
+}
+
+/* Exponents that are far cheaper spelt out than through pow. `*result` is NULL if that fails. */
+static bool unroll_power(mf_builder *b, mf_node *x, const mf_tensor *exponent, mf_node **result) {
+  if (exponent->node || exponent->literal.ndim > 0 || exponent->literal.storage == MF_C128) return false;
+  mf_element element = mf_element_load(exponent->literal.data, exponent->literal.storage, 0);
+  double value = mf_element_number(&element);
+  bool is_root = fabs(value) == 0.5 && mf_is_float(x->dtype);
+  bool is_whole = value == trunc(value) && fabs(value) <= MAX_UNROLLED_EXPONENT;
+  if (!is_root && (!is_whole || (value < 0 && mf_is_integer(x->dtype)))) return false;
+  mf_node *base = mf_build_cast(b, x, mf_working_dtype(x->dtype)), *power;
+  if (is_root) { /* unlike sqrt, pow gives +0 for -0 and +inf for -inf */
+    power = with_number(b, MF_P_ADD, apply(b, MF_P_SQRT, base), 0);
+    power = choose(b, with_number(b, MF_P_EQ, base, -INFINITY), number(b, base, INFINITY), power);
+  } else {
+    power = value == 0 ? number(b, base, 1) : whole_power(b, base, (int)fabs(value));
+  }
+  if (value < 0 && power)
+    power = mf_is_complex(x->dtype) ? mf_complex_binary(b, MF_DIV, number(b, power, 1), power)
+                                    : over(b, number(b, power, 1), power);
+  *result = mf_build_cast(b, power, x->dtype);
+  return true;
+}
+
+mf_node *mf_binary_node(mf_call *call, mf_binary_op op, const mf_tensor *left, const mf_tensor *right) {
+  const mf_tensor *operands[] = {left, right};
+  mf_builder *b = &call->b;
+  int rule = rules[op].rule;
+  mf_dtype own = rule & TESTS_TRUTH ? MF_BOOL : mf_common_dtype(operands, 2), dtype = own;
+  if (rule & COMPARES) dtype = comparison_dtype(operands, own);
+  if ((rule & GIVES_FLOAT) && mf_kind_of(dtype) < MF_KIND_FLOAT) dtype = MF_F32;
+  if (op == MF_COMPLEX) dtype = mf_working_dtype(dtype);
+  if (!accepts(call, op, left, dtype)) return NULL;
+
+  mf_node *nodes[2] = {NULL, NULL}, *result;
+  nodes[0] = comparand(call, left, own, dtype, "a");
+  if (nodes[0]) nodes[1] = comparand(call, right, own, dtype, "b");
+  if (!mf_broadcast_together(call, nodes, 2)) return NULL;
+  if (op == MF_POW && unroll_power(b, nodes[0], right, &result)) return result;
+  if (op == MF_COMPLEX) return mf_build_complex(b, nodes[0], nodes[1]);
+  if (mf_is_complex(dtype)) return mf_complex_binary(b, op, nodes[0], nodes[1]);
+  bool swaps = rule & SWAPS;
+  return combine(b, rules[op].primitive, nodes[swaps], nodes[!swaps]);
+}
+
+mf_tensor *mf_binary(mf_binary_op op, const mf_tensor *a, const mf_tensor *b, mf_error *error) {
+  mf_call call;
+  const char *name = mf_binary_name(op);
+  bool valid = MF_BEGIN(&call, name ? name : "binary", error, a, b) &&
+               (name || mf_fail_integer(error, "op", op, "a binary operation"));
+  return mf_call_tensor(&call, valid ? mf_binary_node(&call, op, a, b) : NULL);
+}
+
+static mf_node *clip(mf_call *call, const mf_tensor *x, const mf_tensor *low, const mf_tensor *high) {
+  mf_dtype dtype = mf_common_dtype((const mf_tensor *[]){x, low ? low : x, high ? high : x}, 3);
+  if (mf_is_complex(dtype)) return MF_NO_NODE(mf_refuse_dtype(call, "x", "real", dtype));
+  mf_node *result = mf_operand_as(call, x, dtype, "x");
+  for (int is_high = 0; is_high < 2 && result; is_high++) {
+    const mf_tensor *bound = is_high ? high : low;
+    if (!bound) continue;
+    mf_node *nodes[] = {result, mf_operand_as(call, bound, dtype, is_high ? "high" : "low")};
+    if (!mf_broadcast_together(call, nodes, 2)) return NULL;
+    result = combine(&call->b, is_high ? MF_P_MIN : MF_P_MAX, nodes[0], nodes[1]);
+  }
+  return result;
+}
+
+mf_tensor *mf_clip(const mf_tensor *x, const mf_tensor *low, const mf_tensor *high, mf_error *error) {
+  mf_call call;
+  bool valid = MF_BEGIN(&call, "clip", error, x, low ? low : x, high ? high : x);
+  return mf_call_tensor(&call, valid ? clip(&call, x, low, high) : NULL);
+}
+
+static mf_node *where(mf_call *call, const mf_tensor *condition, const mf_tensor *a, const mf_tensor *b) {
+  if (mf_tensor_dtype(condition) != MF_BOOL)
+    return MF_NO_NODE(mf_refuse_dtype(call, "condition", "bool", mf_tensor_dtype(condition)));
+  mf_dtype dtype = mf_common_dtype((const mf_tensor *[]){a, b}, 2);
+  mf_node *nodes[3] = {mf_operand_as(call, condition, MF_BOOL, "condition"), NULL, NULL};
+  if (nodes[0]) nodes[1] = mf_operand_as(call, a, dtype, "a");
+  if (nodes[1]) nodes[2] = mf_operand_as(call, b, dtype, "b");
+  return nodes[2] && mf_broadcast_together(call, nodes, 3) ? choose(&call->b, nodes[0], nodes[1], nodes[2])
+                                                           : NULL;
+}
+
+mf_tensor *mf_where(const mf_tensor *condition, const mf_tensor *a, const mf_tensor *b, mf_error *error) {
+  mf_call call;
+  return mf_call_tensor(
+      &call, MF_BEGIN(&call, "where", error, condition, a, b) ? where(&call, condition, a, b) : NULL);
+}
+
+static bool check_tolerance(mf_call *call, const char *param, double value) {
+  return value >= 0 || mf_fail_number(call->b.error, param, value, "0 or more");
+}
+
+/* Equal infinities are close, and nothing else is close to one. */
+static bool allclose(mf_call *call, const mf_tensor *left, const mf_tensor *right, double rtol, double atol,
+                     bool *close) {
+  mf_builder *b = &call->b;
+  mf_dtype dtype = mf_common_dtype((const mf_tensor *[]){left, right}, 2);
+  if (mf_kind_of(dtype) < MF_KIND_FLOAT) dtype = MF_F64;
+  mf_node *nodes[] = {mf_build_cast(b, mf_operand_as(call, left, dtype, "a"), mf_working_dtype(dtype)),
+                      mf_build_cast(b, mf_operand_as(call, right, dtype, "b"), mf_working_dtype(dtype))};
+  if (!mf_broadcast_together(call, nodes, 2)) return false;
+  bool is_complex = mf_is_complex(dtype);
+  mf_node *x = nodes[0], *y = nodes[1];
+  mf_node *gap =
+      mf_unary_node(call, MF_ABS, is_complex ? mf_complex_binary(b, MF_SUB, x, y) : minus(b, x, y));
+  mf_node *room = with_number(b, MF_P_ADD, scaled(b, mf_unary_node(call, MF_ABS, y), rtol), atol);
+  mf_node *near =
+      combine(b, MF_P_AND, combine(b, MF_P_LE, gap, room), with_number(b, MF_P_LT, gap, INFINITY));
+  mf_node *equal = is_complex ? mf_complex_binary(b, MF_EQ, x, y) : combine(b, MF_P_EQ, x, y);
+  *close = true;
+  return x->numel == 0 ||
+         mf_download(call,
+                     mf_build_reduce(b, MF_P_MIN, combine(b, MF_P_OR, near, equal), (1U << x->ndim) - 1),
+                     close);
+}
+
+bool mf_allclose(const mf_tensor *a, const mf_tensor *b, double rtol, double atol, bool *close,
+                 mf_error *error) {
+  mf_call call;
+  return mf_call_status(&call,
+                        MF_BEGIN(&call, "allclose", error, a, b) && mf_check_present(&call, close, "close") &&
+                            check_tolerance(&call, "rtol", rtol) && check_tolerance(&call, "atol", atol) &&
+                            allclose(&call, a, b, rtol, atol, close));
+}

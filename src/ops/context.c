@@ -1,0 +1,179 @@
+/* Opening a device, and its settings. This is the one place that knows both back ends. */
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "codegen/disk_cache.h"
+#include "core/integers.h"
+#include "cpu/cpu.h"
+#include "cuda/device.h"
+#include "ops/call.h"
+#include "schedule/evaluate.h"
+
+enum { MAX_THREADS = 1024 };
+
+const char *mf_version(void) { return MF_VERSION; }
+
+double mf_clock(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* An empty variable counts as unset. */
+static const char *environment(const char *name) {
+  const char *value = getenv(name);
+  return value && *value ? value : NULL;
+}
+
+/* The value of up to nine digits, or -1. */
+static int parse_count(const char *text) {
+  size_t digits = strspn(text, "0123456789");
+  return digits > 0 && digits <= 9 && !text[digits] ? (int)strtol(text, NULL, 10) : -1;
+}
+
+static bool set_threads(mf_context *context, const char *param, int64_t threads, mf_error *error) {
+  if (threads < 1 || threads > MAX_THREADS) return mf_fail_integer(error, param, threads, "from 1 to 1024");
+  context->threads = (int)threads;
+  return true;
+}
+
+static bool set_cache_dir(mf_context *context, const char *path, mf_error *error) {
+  char *folder = mf_cache_prepare(path, error);
+  if (!folder) return false;
+  free(context->cache_dir);
+  context->cache_dir = folder;
+  return true;
+}
+
+static bool check_jit(const char *param, const char *mode, mf_error *error) {
+  if (strcmp(mode, "off") == 0)
+    return MF_FAIL(error, MF_UNSUPPORTED, "{} cannot be \"off\": {}", MF_TEXT(NULL, param),
+                   MF_TEXT("reason", "CPU kernels are always compiled"));
+  return strcmp(mode, "auto") == 0 || strcmp(mode, "wait") == 0 ||
+         mf_fail_text(error, param, mode, "\"auto\", \"wait\" or \"off\"");
+}
+
+static bool apply_environment(mf_context *context, mf_error *error) {
+  const char *threads = environment("MOONFUSE_THREADS"), *folder = environment("MOONFUSE_CACHE_DIR"),
+             *jit = environment("MOONFUSE_JIT");
+  cpu_set_t usable;
+  bool is_known = sched_getaffinity(0, sizeof usable, &usable) == 0;
+  context->threads = is_known ? (int)mf_smaller(CPU_COUNT(&usable), MAX_THREADS) : 1;
+  if (threads && parse_count(threads) < 0)
+    return mf_fail_text(error, "MOONFUSE_THREADS", threads, "from 1 to 1024");
+  if (threads && !set_threads(context, "MOONFUSE_THREADS", parse_count(threads), error)) return false;
+  if (jit && !check_jit("MOONFUSE_JIT", jit, error)) return false;
+  if (folder) return set_cache_dir(context, folder, error);
+  context->cache_dir = mf_cache_prepare_default();
+  return true;
+}
+
+static bool open_device(mf_context *context, const char *device, mf_error *error) {
+  if (!device) device = environment("MOONFUSE_DEVICE");
+  if (!device) device = mf_cuda_device_count() > 0 ? "cuda" : "cpu";
+  int ordinal = strcmp(device, "cuda") == 0        ? 0
+                : strncmp(device, "cuda:", 5) == 0 ? parse_count(device + 5)
+                                                   : -1;
+  if (ordinal >= 0) {
+    const char *reason = NULL;
+    snprintf(context->device, sizeof context->device, "cuda:%d", ordinal);
+    context->backend = mf_cuda_backend(&reason);
+    if (!context->backend)
+      return MF_FAIL(error, MF_DEVICE_UNAVAILABLE, "{} is not available: {}",
+                     MF_TEXT("device", context->device), MF_TEXT("reason", reason));
+  } else if (strcmp(device, "cpu") == 0) {
+    snprintf(context->device, sizeof context->device, "cpu");
+    context->backend = &mf_cpu_backend;
+  } else {
+    return mf_fail_text(error, "device", device, "\"cpu\", \"cuda\" or \"cuda:N\"");
+  }
+  return context->backend->open(context, ordinal, error);
+}
+
+mf_context *mf_context_create(const char *device, mf_error *error) {
+  mf_context *context = calloc(1, sizeof *context);
+  mf_evaluator *evaluator = calloc(1, sizeof *evaluator);
+  if (!context || !evaluator) {
+    mf_fail_host_memory(error, sizeof *context + sizeof *evaluator);
+  } else if (apply_environment(context, error) && open_device(context, device, error)) {
+    context->evaluator = evaluator;
+    context->references = 1;
+    return context;
+  } else {
+    free(context->cache_dir);
+  }
+  free(evaluator);
+  free(context);
+  mf_error_name_op(error, "context_create");
+  return NULL;
+}
+
+void mf_context_release(mf_context *context) {
+  if (!context || --context->references > 0) return;
+  mf_evaluator_free(context);
+  mf_pool_reclaim(context);
+  context->backend->close(context);
+  mf_recycler_clear(&context->nodes);
+  mf_recycler_clear(&context->handles);
+  free(context->cache_dir);
+  free(context);
+}
+
+const char *mf_context_device(const mf_context *context) { return context ? context->device : NULL; }
+const char *mf_context_description(const mf_context *context) {
+  return context ? context->description : NULL;
+}
+const mf_stats *mf_context_stats(const mf_context *context) { return context ? &context->stats : NULL; }
+int mf_context_threads(const mf_context *context) { return context ? context->threads : 0; }
+
+bool mf_context_set_origin(mf_context *context, int origin, mf_error *error) {
+  mf_call call;
+  bool valid = mf_call_in(&call, "context_set_origin", context, error) &&
+               (origin == 0 || origin == 1 || mf_fail_integer(error, "origin", origin, "0 or 1"));
+  if (valid) context->origin = origin;
+  return mf_call_status(&call, valid);
+}
+
+bool mf_context_set_threads(mf_context *context, int64_t threads, mf_error *error) {
+  mf_call call;
+  return mf_call_status(&call, mf_call_in(&call, "context_set_threads", context, error) &&
+                                   set_threads(context, "threads", threads, error));
+}
+
+bool mf_context_set_memory_limit(mf_context *context, int64_t bytes, mf_error *error) {
+  mf_call call;
+  bool valid = mf_call_in(&call, "context_set_memory_limit", context, error) &&
+               (bytes >= 0 || mf_fail_integer(error, "memory_limit", bytes, "0 or more"));
+  if (valid) context->memory_limit = bytes;
+  if (valid && bytes && context->stats.bytes_in_use + context->stats.bytes_cached > bytes)
+    mf_pool_reclaim(context);
+  return mf_call_status(&call, valid);
+}
+
+bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_error *error) {
+  mf_call call;
+  return mf_call_status(&call, mf_call_in(&call, "context_set_cache_dir", context, error) &&
+                                   mf_check_present(&call, path, "cache_dir") &&
+                                   set_cache_dir(context, path, error));
+}
+
+bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error) {
+  mf_call call;
+  return mf_call_status(&call, mf_call_in(&call, "context_set_jit", context, error) &&
+                                   mf_check_present(&call, mode, "jit") && check_jit("jit", mode, error));
+}
+
+bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error) {
+  mf_call call;
+  bool valid = mf_call_in(&call, "context_set_tf32", context, error);
+  if (valid) context->tf32 = allowed;
+  return mf_call_status(&call, valid);
+}
+
+bool mf_sync(mf_context *context, mf_error *error) {
+  mf_call call;
+  return mf_call_status(&call,
+                        mf_call_in(&call, "sync", context, error) && context->backend->sync(context, error));
+}

@@ -1,0 +1,107 @@
+#include "ops/read.h"
+
+#include <string.h>
+
+#include "ops/literal.h"
+#include "schedule/evaluate.h"
+
+bool mf_download(mf_call *call, mf_node *node, void *data) {
+  mf_context *context = call->b.context;
+  if (!node || !mf_evaluate(context, &node, 1, call->b.error)) return false;
+  return node->numel == 0 ||
+         context->backend->download(context, data, node->block->data, mf_node_bytes(node), call->b.error);
+}
+
+void *mf_download_copy(mf_call *call, mf_node *node) {
+  if (!node || !mf_evaluate(call->b.context, &node, 1, call->b.error)) return NULL;
+  void *data = malloc(mf_node_bytes(node) + 1);
+  if (!data) mf_fail_host_memory(call->b.error, mf_node_bytes(node));
+  if (!data || mf_download(call, node, data)) return data;
+  free(data);
+  return NULL;
+}
+
+static bool check_destination(mf_call *call, const mf_node *node, int64_t count, const void *data,
+                              size_t bytes, mf_dtype *dtype) {
+  if (!mf_check_dtype(call, dtype, node->dtype)) return false;
+  if (*dtype != node->dtype && *dtype != mf_widest_dtype(node->dtype))
+    return mf_fail_text(call->b.error, "dtype", mf_dtype_name(*dtype),
+                        "the tensor's, or the widest of its kind");
+  size_t needed = (size_t)count * mf_dtype_size(*dtype);
+  if (bytes < needed)
+    return MF_REFUSE(call, MF_BUFFER_TOO_SMALL, "the data takes {} bytes, and the memory given has {}",
+                     MF_INT("expected", needed), MF_INT("actual", bytes));
+  return count == 0 || mf_check_present(call, data, "data");
+}
+
+/* Widens in place, from the last element, which never overwrites one that is still to be read. */
+static void widen(void *data, int64_t count, mf_dtype from, mf_dtype to) {
+  size_t size = mf_dtype_size(to);
+  for (int64_t i = count - 1; i >= 0 && from != to; i--) {
+    double aligned[2];
+    memcpy(aligned, (char *)data + (size_t)i * mf_dtype_size(from), mf_dtype_size(from));
+    mf_element element = mf_element_load(aligned, from, 0);
+    memcpy((char *)data + (size_t)i * size, element.parts, size);
+  }
+}
+
+bool mf_read(const mf_tensor *x, void *data, size_t bytes, mf_dtype dtype, mf_error *error) {
+  mf_call call;
+  mf_node *node = mf_call_on(&call, "read", x, error);
+  bool done = node && check_destination(&call, node, node->numel, data, bytes, &dtype) &&
+              mf_download(&call, node, data);
+  if (done) widen(data, node->numel, node->dtype, dtype);
+  return mf_call_status(&call, done);
+}
+
+/* From pending work only the one element is computed. The second such read stores the rest. */
+static bool read_element(mf_call *call, mf_node *node, const int64_t *indices, void *data) {
+  mf_view point = {.ndim = 0};
+  int64_t offset = 0;
+  for (int d = 0; d < node->ndim; d++) {
+    point.maps[d].axis = MF_NO_AXIS;
+    if (!mf_check_index(call, indices[d], node->shape[d], &point.maps[d].start)) return false;
+    offset = offset * node->shape[d] + point.maps[d].start;
+  }
+  mf_node *element = node->kind == MF_NODE_STORED ? node : mf_build_view(&call->b, node, &point);
+  if (!element) return false;
+  if (element->kind == MF_NODE_VIEW && element->inputs[0]->kind == MF_NODE_STORED) {
+    mf_strided strided;
+    mf_view_strides(element, &strided);
+    node = strided.base;
+    offset = strided.offset;
+  }
+  if (node->kind != MF_NODE_STORED) return mf_download(call, element, data);
+  mf_context *context = call->b.context;
+  size_t size = mf_dtype_size(node->dtype);
+  return context->backend->download(context, data, (char *)node->block->data + (size_t)offset * size, size,
+                                    call->b.error);
+}
+
+bool mf_read_element(const mf_tensor *x, const int64_t *indices, int ndim, void *data, size_t bytes,
+                     mf_dtype dtype, mf_error *error) {
+  mf_call call;
+  mf_node *node = mf_call_on(&call, "read_element", x, error);
+  bool done =
+      node && mf_check_list(&call, indices, ndim, "indices") && mf_check_rank(&call, "x", node->ndim, ndim) &&
+      check_destination(&call, node, 1, data, bytes, &dtype) && read_element(&call, node, indices, data);
+  if (done) widen(data, 1, node->dtype, dtype);
+  return mf_call_status(&call, done);
+}
+
+static mf_node *moved(mf_call *call, const mf_tensor *source, mf_dtype dtype) {
+  if (!source->node || source->context == call->b.context) return mf_operand_as(call, source, dtype, "data");
+  mf_call from = {{source->context, call->b.error, NULL}, call->op, source->origin};
+  mf_node *node = source->node;
+  void *data = mf_download_copy(&from, node);
+  mf_node *copy = data ? mf_upload(call, data, node->dtype, node->ndim, node->shape) : NULL;
+  free(data);
+  return mf_build_cast(&call->b, copy, dtype);
+}
+
+mf_tensor *mf_convert(mf_context *context, const mf_tensor *source, mf_dtype dtype, mf_error *error) {
+  mf_call call;
+  bool valid = mf_call_in(&call, "convert", context, error) && mf_check_present(&call, source, "source") &&
+               mf_check_dtype(&call, &dtype, mf_tensor_dtype(source));
+  return mf_call_tensor(&call, valid ? moved(&call, source, dtype) : NULL);
+}

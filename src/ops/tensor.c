@@ -1,0 +1,84 @@
+#include "ops/tensor.h"
+
+#include "core/error.h"
+#include "ops/call.h"
+#include "ops/literal.h"
+
+mf_tensor *mf_tensor_create(mf_context *context, mf_node *node, int origin, mf_error *error) {
+  mf_tensor *x = mf_recycler_take(&context->handles, sizeof *x);
+  if (!x) {
+    mf_fail_host_memory(error, sizeof *x);
+    return NULL;
+  }
+  context->references++;
+  context->stats.graph_bytes += (int64_t)sizeof *x;
+  x->context = context;
+  x->node = NULL;
+  x->origin = origin;
+  x->is_released = false;
+  x->references = 1;
+  x->parent = NULL;
+  x->literal.data = x->literal.single;
+  if (node) mf_tensor_set(x, node);
+  return x;
+}
+
+static void drop_node(mf_tensor *x) {
+  if (x->node) x->node->handles--;
+  mf_node_release(x->context, x->node);
+}
+
+void mf_tensor_set(mf_tensor *x, mf_node *node) {
+  mf_node_retain(node)->handles++;
+  drop_node(x);
+  x->node = node;
+}
+
+void mf_tensor_release(mf_tensor *x) {
+  if (x) x->is_released = true;
+  mf_tensor_drop(x);
+}
+
+void mf_tensor_drop(mf_tensor *x) {
+  while (x && --x->references == 0) {
+    mf_tensor *parent = x->parent;
+    mf_context *context = x->context;
+    if (!x->node && x->literal.data != x->literal.single) free(x->literal.data);
+    drop_node(x);
+    mf_recycler_give(&context->handles, x);
+    context->stats.graph_bytes -= (int64_t)sizeof *x;
+    mf_context_release(context);
+    x = parent;
+  }
+}
+
+int mf_tensor_ndim(const mf_tensor *x) { return !x ? 0 : x->node ? x->node->ndim : x->literal.ndim; }
+int64_t mf_tensor_numel(const mf_tensor *x) { return !x ? 0 : x->node ? x->node->numel : x->literal.numel; }
+mf_context *mf_tensor_context(const mf_tensor *x) { return x ? x->context : NULL; }
+
+const int64_t *mf_tensor_shape(const mf_tensor *x) {
+  return !x ? NULL : x->node ? x->node->shape : x->literal.shape;
+}
+
+mf_dtype mf_tensor_dtype(const mf_tensor *x) {
+  return !x ? MF_DEFAULT_DTYPE : x->node ? x->node->dtype : mf_literal_dtype(&x->literal);
+}
+
+int64_t mf_size(const mf_tensor *x, int64_t axis, mf_error *error) {
+  mf_call call;
+  int d = 0;
+  bool found = MF_BEGIN(&call, "size", error, x) && mf_check_axis(&call, axis, mf_tensor_ndim(x), &d);
+  return mf_call_status(&call, found) ? mf_tensor_shape(x)[d] : -1;
+}
+
+mf_tensor *mf_copy(const mf_tensor *x, mf_error *error) {
+  mf_call call;
+  return mf_call_tensor(&call, mf_call_on(&call, "copy", x, error));
+}
+
+mf_tensor *mf_astype(const mf_tensor *x, mf_dtype dtype, mf_error *error) {
+  mf_call call;
+  bool valid = MF_BEGIN(&call, "astype", error, x) && mf_check_dtype(&call, &dtype, MF_DEFAULT_DTYPE);
+  mf_node *node = valid ? mf_operand_as(&call, x, x->node ? dtype : x->literal.storage, "x") : NULL;
+  return mf_call_tensor(&call, mf_build_cast(&call.b, node, dtype));
+}

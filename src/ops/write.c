@@ -1,0 +1,194 @@
+/* Writes. Each points a handle at a new node; a write to the result of indexing goes to the tensor indexed.
+ */
+#include "core/integers.h"
+#include "ops/elementwise.h"
+#include "ops/formula.h"
+#include "ops/gather.h"
+#include "ops/in_place.h"
+#include "ops/literal.h"
+#include "ops/read.h"
+#include "ops/select.h"
+#include "schedule/evaluate.h"
+
+static bool begin_write(mf_call *call, const char *op, const mf_tensor *x, const mf_tensor *key,
+                        const mf_tensor *value, mf_error *error) {
+  return MF_BEGIN(call, op, error, x, key, value) &&
+         (x->node || mf_fail_text(error, "x", "a literal", "a tensor, to be written"));
+}
+
+/* What x's place in its root holds now, which earlier writes to the root may have changed. */
+static mf_node *current(mf_call *call, mf_tensor *x) {
+  return x->parent ? mf_build_view(&call->b, mf_root_of(x)->node, &x->place) : x->node;
+}
+
+/* Gives the root its new value, and shows that in x and the ancestors between. */
+static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
+  mf_tensor *root = mf_root_of(x);
+  if (!value || !mf_bound_pending(call->b.context, value, call->b.error)) return false;
+  mf_tensor_set(root, value);
+  for (; x != root; x = x->parent) {
+    mf_node *view = mf_build_view(&call->b, value, &x->place);
+    if (!view) return false;
+    mf_tensor_set(x, view);
+  }
+  return true;
+}
+
+/* A patch of a good part of the root stays lazy, so that it can fuse. */
+static bool apply_patch(mf_call *call, mf_tensor *x, const mf_patch *patch) {
+  mf_node *base = mf_root_of(x)->node;
+  if (!patch->values) return false;
+  bool is_small = patch->values->numel > 0 && MF_TINY * patch->values->numel < base->numel;
+  return commit(call, x, is_small ? mf_patch_in_place(call, base, patch) : mf_patched(&call->b, base, patch));
+}
+
+/* As NumPy does, it ignores leading axes of size 1 that the target lacks. */
+static mf_node *fit(mf_call *call, mf_node *value, int ndim, const int64_t *shape) {
+  while (value && value->ndim > ndim && value->shape[0] == 1) value = mf_build_squeeze(&call->b, value, 1);
+  return mf_broadcast_to(call, value, ndim, shape);
+}
+
+/* Writes `value` to a view of x made by indexing. Reversed ranges become forward ones of a reversed value. */
+static bool write_view(mf_call *call, mf_tensor *x, mf_view view, mf_node *value) {
+  value = fit(call, value, view.ndim, view.shape);
+  if (!value) return false;
+  mf_view_from_root(x, &view);
+  mf_patch patch = {NULL, NULL, {{0}}};
+  mf_view upright = {.ndim = mf_root_of(x)->node->ndim};
+  for (int d = 0; d < upright.ndim; d++) {
+    const mf_axis_map *map = &view.maps[d];
+    int64_t count = upright.shape[d] = map->axis == MF_NO_AXIS ? 1 : view.shape[map->axis];
+    bool is_reversed = count > 1 && map->step < 0;
+    patch.region[d] = (mf_axis_map){map->start + (is_reversed ? map->step * (count - 1) : 0),
+                                    count > 1 ? mf_magnitude(map->step) : 1, d, MF_EDGE_NONE};
+    if (map->axis != MF_NO_AXIS)
+      upright.maps[map->axis] =
+          (mf_axis_map){is_reversed ? count - 1 : 0, is_reversed ? -1 : 1, d, MF_EDGE_NONE};
+  }
+  patch.values = mf_build_view(&call->b, value, &upright);
+  return apply_patch(call, x, &patch);
+}
+
+static bool write_all(mf_call *call, mf_tensor *x, mf_node *value) {
+  if (!x->parent) return commit(call, x, fit(call, value, x->node->ndim, x->node->shape));
+  mf_view whole;
+  mf_view_identity(&whole, x->node);
+  return write_view(call, x, whole, value);
+}
+
+bool mf_assign(mf_tensor *x, const mf_tensor *value, mf_error *error) {
+  mf_call call;
+  return mf_call_status(&call,
+                        begin_write(&call, "assign", x, x, value, error) &&
+                            write_all(&call, x, mf_operand_into(&call, value, x->node->dtype, "value")));
+}
+
+bool mf_fill(mf_tensor *x, const mf_tensor *value, mf_error *error) {
+  mf_call call;
+  bool valid = begin_write(&call, "fill", x, x, value, error) &&
+               (mf_tensor_numel(value) == 1 || mf_refuse_shape(&call, "value", 0, NULL, value));
+  return mf_call_status(&call,
+                        valid && write_all(&call, x, mf_operand_into(&call, value, x->node->dtype, "value")));
+}
+
+static bool update(mf_call *call, mf_binary_op op, mf_tensor *x, const mf_tensor *value) {
+  if (!mf_binary_name(op)) return mf_fail_integer(call->b.error, "op", op, "a binary operation");
+  mf_tensor left = {.context = x->context, .node = current(call, x), .origin = x->origin};
+  mf_node *result = left.node ? mf_binary_node(call, op, &left, value) : NULL;
+  if (!result) return false;
+  mf_dtype dtype = x->node->dtype;
+  if (mf_kind_of(result->dtype) > mf_kind_of(dtype))
+    return MF_REFUSE(call, MF_TYPE_MISMATCH,
+                     "a tensor of {} cannot take a result of {}; convert it with astype",
+                     MF_TEXT("expected", mf_dtype_name(dtype)),
+                     MF_TEXT("actual", mf_dtype_name(result->dtype)), MF_TEXT("operand", "value"));
+  return write_all(call, x, mf_build_cast(&call->b, result, dtype));
+}
+
+bool mf_update(mf_binary_op op, mf_tensor *x, const mf_tensor *value, mf_error *error) {
+  mf_call call;
+  return mf_call_status(&call,
+                        begin_write(&call, "update", x, x, value, error) && update(&call, op, x, value));
+}
+
+bool mf_assign_index(mf_tensor *x, const mf_selector *selectors, int count, const mf_tensor *value,
+                     mf_error *error) {
+  mf_call call;
+  mf_view view;
+  return mf_call_status(
+      &call, begin_write(&call, "assign_index", x, x, value, error) &&
+                 mf_select(&call, x->node, selectors, count, &view) &&
+                 write_view(&call, x, view, mf_operand_into(&call, value, x->node->dtype, "value")));
+}
+
+/* The patch that puts `value` at checked indices on the first axis of `base`. */
+static bool patch_rows(mf_call *call, const mf_node *base, mf_node *indices, mf_node *value,
+                       mf_patch *patch) {
+  mf_builder *b = &call->b;
+  int ndim;
+  int64_t shape[MF_MAX_RANK];
+  if (!base || !indices || !mf_taken_shape(call, base, indices, 0, &ndim, shape)) return false;
+  patch->indices = mf_spread_indices(b, indices, base, 0);
+  if (!patch->indices) return false;
+  value = mf_build_reshape(b, fit(call, value, ndim, shape), base->ndim, patch->indices->shape);
+  patch->values = mf_settle_repeats(b, patch->indices, value, 0, base->shape[0]);
+  return patch->values != NULL;
+}
+
+static bool assign_rows(mf_call *call, mf_tensor *x, const mf_tensor *key, mf_node *value) {
+  if (!mf_check_min_rank(call, "x", x->node->ndim, 1)) return false;
+  mf_patch patch;
+  if (!patch_rows(call, x->node, mf_checked_indices(call, key, x->node->shape[0]), value, &patch))
+    return false;
+  return x->parent ? write_all(call, x, mf_patched(&call->b, current(call, x), &patch))
+                   : apply_patch(call, x, &patch);
+}
+
+/* The flat positions at which a mask is true. Their number must be known here, so the mask comes to the host.
+ */
+static mf_node *true_positions(mf_call *call, mf_node *mask) {
+  uint8_t *flags = mf_download_copy(call, mask);
+  if (!flags) return NULL;
+  int64_t count = 0;
+  for (int64_t i = 0; i < mask->numel; i++) count += flags[i];
+  int64_t *found = malloc((size_t)(count + 1) * sizeof *found);
+  for (int64_t i = 0, next = 0; found && i < mask->numel; i++)
+    if (flags[i]) found[next++] = i;
+  mf_node *node = found ? mf_upload(call, found, MF_I64, 1, &count)
+                        : MF_NO_NODE(mf_fail_host_memory(call->b.error, (size_t)count * sizeof *found));
+  free(flags);
+  free(found);
+  return node;
+}
+
+static bool assign_masked(mf_call *call, mf_tensor *x, const mf_tensor *key, mf_node *value) {
+  mf_builder *b = &call->b;
+  mf_node *base = current(call, x), *mask = mf_operand_as(call, key, MF_BOOL, "mask");
+  if (!base || !mask) return false;
+  int rest = base->ndim - mask->ndim;
+  bool matches = rest >= 0;
+  for (int d = 0; matches && d < mask->ndim; d++) matches = mask->shape[d] == base->shape[d];
+  if (!matches) return mf_refuse_shape(call, "mask", rest < 0 ? base->ndim : mask->ndim, base->shape, key);
+
+  if (value->ndim > rest && value->shape[0] != 1 && mask->ndim > 0) { /* a value for each true element */
+    int64_t rows[MF_MAX_RANK] = {mask->numel};
+    for (int d = 0; d < rest; d++) rows[d + 1] = base->shape[mask->ndim + d];
+    mf_node *flat = mf_build_reshape(b, base, rest + 1, rows);
+    mf_patch patch;
+    return patch_rows(call, flat, true_positions(call, mask), value, &patch) &&
+           write_all(call, x, mf_build_reshape(b, mf_patched(b, flat, &patch), base->ndim, base->shape));
+  }
+  value = mf_build_broadcast(b, fit(call, value, rest, base->shape + mask->ndim), base->ndim, base->shape);
+  while (value && mask && mask->ndim < base->ndim) mask = mf_build_unsqueeze(b, mask, mask->ndim);
+  return value &&
+         write_all(call, x, choose(b, mf_build_broadcast(b, mask, base->ndim, base->shape), value, base));
+}
+
+bool mf_assign_by(mf_tensor *x, const mf_tensor *key, const mf_tensor *value, mf_error *error) {
+  mf_call call;
+  mf_node *node = begin_write(&call, "assign_by", x, key, value, error)
+                      ? mf_operand_into(&call, value, x->node->dtype, "value")
+                      : NULL;
+  return mf_call_status(
+      &call, node && (mf_tensor_dtype(key) == MF_BOOL ? assign_masked : assign_rows)(&call, x, key, node));
+}

@@ -1,0 +1,183 @@
+#include "schedule/run.h"
+
+#include <string.h>
+
+enum { KEPT_BYTES = 256 << 20, KEPT_AT_LEAST = 4 };
+
+typedef struct run {
+  mf_context *context;
+  mf_plan *plan;
+  const mf_visit *visits;
+  mf_holding *holdings;
+  int32_t count;
+  mf_error *error;
+} run;
+
+static void keep(const run *r, int32_t index) {
+  r->holdings[index].is_kept = true;
+  r->holdings[r->plan->slots.items[index].owner].is_pinned = true;
+}
+
+/* A temporary that stays reachable is kept, so that it is not computed again. Most such are reachable only
+ * from dead handles, so the cheap ones are kept only up to a budget, the latest first. */
+static void choose_kept(const run *r) {
+  int64_t limit = r->context->memory_limit, budget = limit && limit / 4 < KEPT_BYTES ? limit / 4 : KEPT_BYTES;
+  int kept = 0;
+  for (int32_t index = r->count - 1; index >= 0; index--) {
+    const mf_visit *visit = &r->visits[index];
+    const mf_slot *slot = &r->plan->slots.items[index];
+    mf_holding *holding = &r->holdings[index];
+    if (visit->required) keep(r, index);
+    if (visit->required || !r->plan->has_temporaries || visit->node->input_count == 0) continue;
+    holding->survives |= visit->node->references > visit->consumers;
+    if (holding->survives && slot->owner == index && !slot->is_claimed) {
+      budget -= (int64_t)mf_node_bytes(visit->node);
+      if (slot->is_costly || budget >= 0 || (!limit && kept < KEPT_AT_LEAST)) keep(r, index);
+      kept += holding->is_kept;
+    }
+    for (int i = 0; holding->survives && !holding->is_kept && i < visit->node->input_count; i++)
+      r->holdings[visit->inputs[i]].survives = true;
+  }
+}
+
+static mf_block *block_of(const run *r, int32_t owner) {
+  return r->holdings[owner].block ? r->holdings[owner].block : r->visits[owner].node->block;
+}
+
+static bool allocate(const run *r, int32_t index) {
+  mf_holding *holding = &r->holdings[index];
+  if (!holding->block)
+    holding->block = mf_block_acquire(r->context, mf_node_bytes(r->visits[index].node), r->error);
+  return holding->block != NULL;
+}
+
+static bool is_last_read(const run *r, int32_t owner, int32_t step) {
+  return r->holdings[owner].block && !r->holdings[owner].is_pinned &&
+         r->plan->slots.items[owner].last_step == step;
+}
+
+static void finish_read(const run *r, int32_t owner, int32_t step) {
+  if (!is_last_read(r, owner, step)) return;
+  mf_block_release(r->context, r->holdings[owner].block);
+  r->holdings[owner].block = NULL;
+}
+
+/* A block with the owner's data that may be overwritten. */
+static mf_block *claim(const run *r, int32_t owner, int32_t step) {
+  mf_block *source = block_of(r, owner);
+  if (is_last_read(r, owner, step)) {
+    r->holdings[owner].block = NULL;
+    return source;
+  }
+  if (r->visits[owner].node->is_donor) {
+    source->references++;
+    return source;
+  }
+  size_t bytes = mf_node_bytes(r->visits[owner].node);
+  mf_block *copy = mf_block_acquire(r->context, bytes, r->error);
+  if (!copy || r->context->backend->copy(r->context, copy->data, source->data, bytes, r->error)) return copy;
+  mf_block_release(r->context, copy);
+  return NULL;
+}
+
+static bool run_kernel(const run *r, const mf_step *step, int32_t index) {
+  uint64_t *words = r->plan->words.items + step->first_word;
+  const mf_binding *bindings = r->plan->bindings.items + step->first_binding;
+  for (int i = 0; i < step->binding_count; i++) {
+    const mf_binding *binding = &bindings[i];
+    if (binding->role == MF_WRITES && !allocate(r, binding->visit)) return false;
+    words[binding->word] = binding->role >= MF_REAL_PART
+                               ? r->visits[binding->visit].node->words[binding->role - MF_REAL_PART]
+                               : (uintptr_t)block_of(r, binding->visit)->data;
+  }
+  if (!r->context->backend->launch(r->context, step->program->loaded, step->program->kernel, words, r->error))
+    return false;
+  for (int i = 0; i < step->binding_count; i++)
+    if (bindings[i].role == MF_READS) finish_read(r, bindings[i].visit, index);
+  return true;
+}
+
+static void *source_of(const run *r, const mf_library_call *call, int which) {
+  return (char *)block_of(r, call->sources[which])->data + call->offsets[which];
+}
+
+static bool run_library_call(const run *r, const mf_step *step, int32_t index) {
+  const mf_backend *backend = r->context->backend;
+  const mf_library_call *call = &step->call;
+  if (!allocate(r, step->target)) return false;
+  void *result = block_of(r, step->target)->data;
+  bool done;
+  if (step->kind == MF_STEP_GEMM) {
+    done = backend->gemm(r->context, &call->gemm, source_of(r, call, 0), source_of(r, call, 1), result,
+                         r->error);
+  } else if (call->transform.kind != MF_IRFFT) {
+    done = backend->transform(r->context, &call->transform, source_of(r, call, 0), result, r->error);
+  } else {
+    mf_block *input = claim(r, call->sources[0], index);
+    done = input && backend->transform(r->context, &call->transform, input->data, result, r->error);
+    mf_block_release(r->context, input);
+  }
+  for (int i = 0; i < call->source_count; i++) finish_read(r, call->sources[i], index);
+  return done;
+}
+
+static bool run_step(const run *r, int32_t index) {
+  const mf_step *step = &r->plan->steps.items[index];
+  switch (step->kind) {
+  case MF_STEP_BLANK: return allocate(r, step->target);
+  case MF_STEP_CLAIM:
+    return (r->holdings[step->target].block = claim(r, step->call.sources[0], index)) != NULL;
+  case MF_STEP_KERNEL: return run_kernel(r, step, index);
+  default: return run_library_call(r, step, index);
+  }
+}
+
+static bool load_programs(const run *r) {
+  for (size_t s = 0; s < r->plan->steps.count; s++) {
+    mf_program *program = r->plan->steps.items[s].program;
+    if (!program || program->loaded) continue;
+    program->loaded = r->context->backend->load(r->context, program->kernel, r->error);
+    if (!program->loaded) return false;
+    r->context->stats.kernels++;
+  }
+  return true;
+}
+
+/* Storing a node can free only nodes before it, so each is still alive at its turn. */
+static void commit(const run *r) {
+  for (int32_t index = 0; index < r->count; index++) {
+    mf_node *node = r->visits[index].node;
+    if (r->holdings[index].is_kept) {
+      mf_block *block = block_of(r, r->plan->slots.items[index].owner);
+      block->references++;
+      mf_node_store(r->context, node, block);
+    } else if (node->input_count > 0 && node->runs < UINT8_MAX) {
+      node->runs++;
+    }
+  }
+}
+
+/* A kept reshape of stored data may outlive the node that owns that data, so the run holds it too. */
+static void hold_pinned_data(const run *r) {
+  for (int32_t index = 0; index < r->count; index++) {
+    mf_block *block = r->visits[index].node->block;
+    if (!block || !r->holdings[index].is_pinned) continue;
+    block->references++;
+    r->holdings[index].block = block;
+  }
+}
+
+bool mf_run_plan(mf_runner *runner, mf_context *context, mf_plan *plan, const mf_walk *walk,
+                 mf_error *error) {
+  if (!MF_LIST_RESERVE(runner->holdings, walk->visits.count, error)) return false;
+  memset(runner->holdings.items, 0, walk->visits.count * sizeof(mf_holding));
+  const run r = {context, plan, walk->visits.items, runner->holdings.items, (int32_t)walk->visits.count,
+                 error};
+  choose_kept(&r);
+  hold_pinned_data(&r);
+  bool done = load_programs(&r);
+  for (int32_t step = 0; done && step < (int32_t)plan->steps.count; step++) done = run_step(&r, step);
+  if (done) commit(&r);
+  for (int32_t index = 0; index < r.count; index++) mf_block_release(context, r.holdings[index].block);
+  return done;
+}
