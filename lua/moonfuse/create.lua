@@ -5,6 +5,7 @@ local call = require "moonfuse.call"
 local contexts = require "moonfuse.contexts"
 local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
+local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
 
 local integer, number, report, result = arguments.integer, arguments.number, errors.report, call.result
@@ -129,7 +130,7 @@ local public = call.define_all(create)
 
 local function grids(vectors)
   local pointers, count = operands.list(vectors, "vectors")
-  local results = operands.PointerArray(count)
+  local results = handles.PointerArray(count)
   errors.check(C.mf_meshgrid(pointers, count, results, report))
   return call.results(results, count)
 end

@@ -32,6 +32,9 @@ local sweeping = false
 
 handles.Handle = Handle
 
+--- A list for C to write new tensors to.
+handles.PointerArray = PointerArray
+
 ---@param value any
 ---@return boolean
 function handles.is_tensor(value) return istype(Handle, value) end

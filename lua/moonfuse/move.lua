@@ -4,6 +4,7 @@ local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
 local errors = require "moonfuse.errors"
+local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
 local selectors = require "moonfuse.selectors"
 
@@ -151,7 +152,7 @@ function move.split(x, count, axis)
   errors.check(C.mf_split(source, count, axis, nil, report))
   local length = tonumber(count) --[[@as integer]]
   errors.check_limit("parts", length, MAX_SPLIT_PARTS)
-  local parts = operands.PointerArray(length)
+  local parts = handles.PointerArray(length)
   errors.check(C.mf_split(source, count, axis, parts, report))
   return call.results(parts, length)
 end

@@ -14,8 +14,9 @@ local operands = {}
 
 ---@alias mf.Operand mf.Tensor|number|boolean|ffi.cdata*|table
 
+--- A list of tensors for C to read.
 ---@type any
-operands.PointerArray = ffi.typeof("mf_tensor *[?]")
+operands.PointerArray = ffi.typeof("const mf_tensor *[?]")
 
 ---@type mf.Pointer[]
 local temporaries, temporary_count = {}, 0
