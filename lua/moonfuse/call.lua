@@ -12,9 +12,16 @@ local settings = require "moonfuse.settings"
 
 local call = {}
 
+local closed = false
+
+--- Makes every later call fail. A script's finalizer may run after the library's namespace is unloaded.
+function call.close() closed = true end
+
+local function refuse() errors.fail("USE_AFTER_FREE", {}, "the Lua state is closing") end
+
 local function attempt(body, ...)
   local mark = operands.mark()
-  local succeeded, result = pcall(body, ...)
+  local succeeded, result = pcall(closed and refuse or body, ...)
   operands.release_since(mark)
   return succeeded, result
 end

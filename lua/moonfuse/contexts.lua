@@ -16,7 +16,6 @@ local opened = {}
 local by_name = {}
 ---@type mf.Context?
 local current
-local closed = false
 
 -- The settings that C keeps, each set by mf_context_set_NAME. cache_dir is last because it creates a folder.
 local SETTING_NAMES = { "memory_limit", "tf32", "jit", "threads", "cache_dir" }
@@ -47,7 +46,6 @@ end
 ---@param device string? nil for the default device
 ---@return mf.Context
 local function open(device)
-  if closed then errors.fail("USE_AFTER_FREE", {}, "the Lua state is closing") end
   local context = check(C.mf_context_create(device, report))
   local name = contexts.name(context)
   if by_name[name] then
@@ -90,11 +88,10 @@ function contexts.set_current(context) current = context end
 ---@return mf.Context[]
 function contexts.opened() return opened end
 
---- Releases every context, and refuses to open more.
 function contexts.release_all()
   collector.watch {}
   for _, context in ipairs(opened) do C.mf_context_release(context) end
-  opened, by_name, current, closed = {}, {}, nil, true
+  opened, by_name, current = {}, {}, nil
 end
 
 return contexts

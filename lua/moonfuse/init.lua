@@ -60,6 +60,7 @@ ffi.metatype(handles.Handle, operators.metatable(methods))
 -- Finalizers run newest first, so this one runs before the library's namespace is unloaded.
 local sentinel = newproxy(true)
 getmetatable(sentinel).__gc = function()
+  call.close()
   handles.release_all()
   random.release_generator()
   contexts.release_all()
