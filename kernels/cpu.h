@@ -27,9 +27,10 @@ static __attribute__((unused)) mf_u64 mf_zeros[2 * (MF_ZEROS_REACH + MF_ZEROS_MA
 enum { MF_BLOCK = 512, MF_LANES = 32 };
 
 // clang-format off
-#define MF_FOLD(WIDTH, COMBINE) \
-  _Pragma("omp simd") for (int l = 0; l < (WIDTH); l++) lanes[l] = COMBINE(lanes[l], lanes[l + (WIDTH)]);
+#define MF_FOLD(FIRST, WIDTH, COMBINE, OTHERS) \
+  _Pragma("omp simd") for (int l = FIRST; l < (FIRST) + (WIDTH); l++) lanes[l] = COMBINE(lanes[l], (OTHERS)[l]);
 
+// Written out eight lanes at a time, so that they stay in registers.
 #define MF_BLOCK_REDUCTION(NAME, V, COMBINE, IDENTITY) \
   static V NAME(V *terms, mf_index count) { \
     V lanes[MF_LANES] __attribute__((aligned(64))); \
@@ -37,10 +38,12 @@ enum { MF_BLOCK = 512, MF_LANES = 32 };
       _Pragma("omp simd") for (int l = 0; l < MF_LANES; l++) terms[count + l] = IDENTITY; \
     } \
     _Pragma("GCC unroll 32") for (int l = 0; l < MF_LANES; l++) lanes[l] = terms[l]; \
-    for (mf_index first = MF_LANES; first < count; first += MF_LANES) { \
-      _Pragma("omp simd") for (int l = 0; l < MF_LANES; l++) lanes[l] = COMBINE(lanes[l], terms[first + l]); \
+    for (const V *next = terms + MF_LANES; next < terms + count; next += MF_LANES) { \
+      MF_FOLD(0, 8, COMBINE, next) MF_FOLD(8, 8, COMBINE, next) \
+      MF_FOLD(16, 8, COMBINE, next) MF_FOLD(24, 8, COMBINE, next) \
     } \
-    MF_FOLD(16, COMBINE) MF_FOLD(8, COMBINE) MF_FOLD(4, COMBINE) \
+    MF_FOLD(0, 8, COMBINE, lanes + 16) MF_FOLD(8, 8, COMBINE, lanes + 16) \
+    MF_FOLD(0, 8, COMBINE, lanes + 8) MF_FOLD(0, 4, COMBINE, lanes + 4) \
     return COMBINE(COMBINE(lanes[0], lanes[2]), COMBINE(lanes[1], lanes[3])); \
   }
 // clang-format on

@@ -12,6 +12,8 @@
 enum {
   CACHE_LINE = 64,
   HUGE_PAGE = 2 << 20,
+  STAGGER_BYTES = 64 << 10,
+  STAGGER_STEP = 73 * CACHE_LINE,
   /* In units of a kernel's cost: less than this is not worth waking a worker for. */
   PIECE_WORK = 1 << 18,
   PIECES_PER_THREAD = 8,
@@ -39,19 +41,20 @@ static void close_cpu(mf_context *context) {
 }
 
 /* Large blocks are mapped on their own, in huge pages: first touching 4 KiB pages costs more than most
- * kernels do. */
-static void *map_huge(size_t bytes) {
-  char *region = mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+ * kernels do. Each starts at another offset, or the same element of every array would share one cache set. */
+static void *map_huge(size_t bytes, int64_t serial) {
+  size_t length = bytes + STAGGER_BYTES;
+  char *region = mmap(NULL, length + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (region == MAP_FAILED) return NULL;
   size_t lead = -(uintptr_t)region % HUGE_PAGE;
   if (lead) munmap(region, lead);
-  munmap(region + lead + bytes, HUGE_PAGE - lead);
-  madvise(region + lead, bytes, MADV_HUGEPAGE);
-  return region + lead;
+  munmap(region + lead + length, HUGE_PAGE - lead);
+  madvise(region + lead, length, MADV_HUGEPAGE);
+  return region + lead + serial * STAGGER_STEP % STAGGER_BYTES;
 }
 
 static bool allocate(mf_context *context, size_t bytes, void **data, mf_error *error) {
-  *data = bytes >= HUGE_PAGE ? map_huge(bytes)
+  *data = bytes >= HUGE_PAGE ? map_huge(bytes, context->stats.allocations)
                              : aligned_alloc(CACHE_LINE, (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE);
   return *data || mf_fail_device_memory(context, bytes, error);
 }
@@ -59,7 +62,7 @@ static bool allocate(mf_context *context, size_t bytes, void **data, mf_error *e
 static void deallocate(mf_context *context, void *data, size_t bytes) {
   (void)context;
   if (bytes >= HUGE_PAGE)
-    munmap(data, bytes);
+    munmap((char *)data - (uintptr_t)data % HUGE_PAGE, bytes + STAGGER_BYTES);
   else
     free(data);
 }

@@ -73,7 +73,8 @@ static int access_cost(const arranger *a, int axis) {
       atom_strides[id] = stride_of(&indices->forms[atom->operand], atom_strides) /
                          (atom->kind == MF_IR_QUOTIENT ? atom->size : 1);
   }
-  int cost = 0;
+  /* Across a reduction the totals live in memory, and along it in registers. */
+  int cost = a->reduced >> axis & 1 ? 0 : 2 * draft->reduction_count;
   for (int id = 0; id < draft->value_count; id++) {
     const mf_value *value = &draft->values[id];
     bool is_hot = !a->reduced || (value->axes & a->reduced);
