@@ -105,7 +105,7 @@ check_PROGRAMS = \
 # ---- The library ----
 
 noinst_LTLIBRARIES = libinternal.la
-nodist_libinternal_la_SOURCES = embedded/kernel_files.c embedded/lua_files.c
+nodist_libinternal_la_SOURCES = embedded/kernel_files.c embedded/lua_bytecode.c embedded/lua_sources.c
 libinternal_la_LIBADD = $(PNG_LIBS) -ldl -lm
 
 lib_LTLIBRARIES = libmoonfuse.la
@@ -122,16 +122,27 @@ pkgconfig_DATA = moonfuse.pc
 
 embed = $(srcdir)/scripts/lib/embed.sh
 kernel_files = $(sort $(wildcard $(srcdir)/kernels/*))
-lua_files = $(sort $(wildcard $(srcdir)/lua/moonfuse/*.lua $(srcdir)/lua/moonfuse/*/*.lua))
 declarations = lua/moonfuse/declarations.lua
+lua_files = $(filter-out %/$(declarations),$(sort $(wildcard $(srcdir)/lua/moonfuse/*.lua)))
+lua_modules = moonfuse/declarations $(lua_files:$(srcdir)/lua/%.lua=%)
+lua_bytecode = $(lua_modules:%=embedded/%.luac)
 
 embedded/kernel_files.c: $(kernel_files) $(srcdir)/kernels $(embed)
 	$(AM_V_GEN)$(SHELL) $(embed) $@ codegen/preludes.h mf_kernel_files \
 	  $(foreach file,$(kernel_files),$(notdir $(file)) $(file))
 
-embedded/lua_files.c: $(lua_files) $(sort $(dir $(lua_files))) $(declarations) $(embed)
-	$(AM_V_GEN)$(SHELL) $(embed) $@ lua/modules.h mf_lua_files moonfuse/declarations.lua $(declarations) \
-	  $(foreach file,$(filter-out %/$(declarations),$(lua_files)),$(file:$(srcdir)/lua/%=%) $(file))
+embedded/lua_sources.c: $(lua_files) $(declarations) $(srcdir)/lua/moonfuse $(embed)
+	$(AM_V_GEN)$(SHELL) $(embed) $@ lua/modules.h mf_lua_sources moonfuse/declarations.lua $(declarations) \
+	  $(foreach file,$(lua_files),$(file:$(srcdir)/lua/%=%) $(file))
+
+embedded/lua_bytecode.c: $(lua_bytecode) $(srcdir)/lua/moonfuse $(embed)
+	$(AM_V_GEN)$(SHELL) $(embed) $@ lua/modules.h mf_lua_bytecode \
+	  $(foreach module,$(lua_modules),$(module).lua embedded/$(module).luac)
+
+# With its debug information, which error reports need.
+embedded/%.luac: lua/%.lua
+	$(AM_V_at)$(MKDIR_P) $(@D) && \
+	  $(LUAJIT) -e 'io.write(string.dump(assert(loadstring(io.read "*a", "@$*.lua"))))' <$< >$@.tmp && mv $@.tmp $@
 
 $(declarations): $(srcdir)/src/moonfuse.h
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && text=`$(CPP) -P -DMF_DECLARATIONS_ONLY $<` && \
@@ -199,7 +210,8 @@ tidy/%:
 
 # ---- Cleaning and distribution ----
 
-CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) bin/moonfuse lua/moonfuse.so $(cplusplus_test)
+CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
+  bin/moonfuse lua/moonfuse.so $(cplusplus_test)
 
 EXTRA_DIST = LICENSE .busted $(cplusplus_test).cpp $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(wildcard \
   $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/fixtures tests/spec tests/support bench docs examples scripts)))

@@ -23,6 +23,9 @@ AC_SUBST([WARNING_CFLAGS])
 dnl ---- Linked: libpng into the library, LuaJIT into the command alone ----
 
 PKG_CHECK_MODULES([LUAJIT], [luajit])
+AC_ARG_VAR([LUAJIT], [the LuaJIT interpreter, which compiles the embedded modules])
+AC_PATH_PROG([LUAJIT], [luajit])
+AS_IF([test -z "$LUAJIT"], [AC_MSG_ERROR([the luajit command is missing: install LuaJIT])])
 PKG_CHECK_MODULES([PNG], [libpng])
 
 dnl ---- Headers only: xxHash is inlined; OpenBLAS and FFTW are opened at run time ----

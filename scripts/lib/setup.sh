@@ -21,6 +21,7 @@ need_build_tools() {
   need_command automake
   need_command libtoolize libtool
   need_command pkg-config
+  need_command luajit
   need_library luajit libluajit-5.1-dev
   need_library libpng libpng-dev
   need_library libxxhash libxxhash-dev

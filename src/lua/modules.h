@@ -4,7 +4,8 @@
 
 #include "core/embedded.h"
 
-/* As source, which every LuaJIT can load. Named by their path under lua/, as in "moonfuse/init.lua". */
-extern const mf_embedded_file mf_lua_files[];
+/* The same modules in the same order, named by their path under lua/, as in "moonfuse/init.lua". Bytecode
+ * loads over ten times faster; the source is for a LuaJIT that refuses its version or frame layout. */
+extern const mf_embedded_file mf_lua_bytecode[], mf_lua_sources[];
 
 #endif

@@ -22,18 +22,28 @@
 #pragma weak lua_pushinteger
 #pragma weak lua_pushstring
 #pragma weak lua_pushvalue
+#pragma weak lua_remove
 #pragma weak lua_setfield
 #pragma weak lua_settop
 #pragma weak lua_tointeger
 #pragma weak lua_type
 
-/* A package.preload entry. Its upvalue is a place in mf_lua_files, so a module is parsed only if required. */
-static int run_module(lua_State *state) {
-  const mf_embedded_file *file = &mf_lua_files[lua_tointeger(state, lua_upvalueindex(1))];
+/* Pushes the chunk, or a message. */
+static bool load_chunk(lua_State *state, const mf_embedded_file *file) {
   const char *chunk_name = lua_pushfstring(state, "@%s", file->name);
-  if (luaL_loadbuffer(state, file->text, file->bytes, chunk_name)) return lua_error(state);
+  int status = luaL_loadbuffer(state, file->text, file->bytes, chunk_name);
+  lua_remove(state, -2);
+  return status == 0;
+}
+
+/* A package.preload entry, whose upvalue is the module's place in the lists. */
+static int run_module(lua_State *state) {
+  lua_Integer place = lua_tointeger(state, lua_upvalueindex(1));
+  if (!load_chunk(state, &mf_lua_bytecode[place])) {
+    lua_pop(state, 1);
+    if (!load_chunk(state, &mf_lua_sources[place])) return lua_error(state);
+  }
   lua_insert(state, 1);
-  lua_pop(state, 1);
   lua_call(state, lua_gettop(state) - 1, 1);
   return 1;
 }
@@ -41,7 +51,7 @@ static int run_module(lua_State *state) {
 /* The module "moonfuse.library_path": the name under which ffi.load finds this very library. */
 static int push_library_path(lua_State *state) {
   Dl_info library;
-  if (!dladdr(mf_lua_files, &library)) return luaL_error(state, "moonfuse: cannot locate libmoonfuse");
+  if (!dladdr(mf_lua_sources, &library)) return luaL_error(state, "moonfuse: cannot locate libmoonfuse");
   lua_pushstring(state, library.dli_fname);
   return 1;
 }
@@ -53,8 +63,8 @@ static const char *push_module_name(lua_State *state, const char *path) {
 }
 
 static void preload_modules(lua_State *state, int preload) {
-  for (int i = 0; mf_lua_files[i].name; i++) {
-    const char *name = push_module_name(state, mf_lua_files[i].name);
+  for (int i = 0; mf_lua_sources[i].name; i++) {
+    const char *name = push_module_name(state, mf_lua_sources[i].name);
     lua_pushinteger(state, i);
     lua_pushcclosure(state, run_module, 1);
     lua_setfield(state, preload, name);
