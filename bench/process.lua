@@ -16,22 +16,29 @@ function process.cores()
   return cores
 end
 
---- Runs a command on these cores, with a thread for each. Its standard error stays the caller's.
+--- Runs a command on these cores, with a thread for each. Its standard error is shown only if it fails.
 ---@param cores integer[]
 ---@param command (string|number)[]
 ---@return string[]? words of its last line of output; nil if it failed
 function process.run(cores, command)
   local words = {}
   for i, word in ipairs(command) do words[i] = quote(word) end
-  -- LuaJIT's close() does not give the exit status, so the shell reports success.
-  local pipe = assert(io.popen(("MOONFUSE_THREADS=%d OMP_NUM_THREADS=%d taskset -c %s %s && echo succeeded"):format(
-    #cores, #cores, table.concat(cores, ","), table.concat(words, " "))))
-  local last_line = pipe:read("*a"):match("([^\n]*)\nsucceeded\n$")
+  local log_path = os.tmpname()
+  -- Not every LuaJIT's close() gives the exit status, so the shell reports success.
+  local line = "MOONFUSE_THREADS=%d OMP_NUM_THREADS=%d taskset -c %s %s 2>%s && echo succeeded"
+  line = line:format(#cores, #cores, table.concat(cores, ","), table.concat(words, " "), quote(log_path))
+  local pipe = assert(io.popen(line))
+  local output = pipe:read("*a")
   pipe:close()
-  if not last_line then return nil end
+  local log = assert(io.open(log_path))
+  os.remove(log_path)
+  local succeeded = output:find("succeeded\n$")
+  if not succeeded then io.stderr:write("\n", log:read("*a")) end
+  log:close()
+  if not succeeded then return nil end
 
   local fields = {}
-  for field in last_line:gmatch("%S+") do fields[#fields + 1] = field end
+  for field in output:match("([^\n]*)\n?succeeded\n$"):gmatch("%S+") do fields[#fields + 1] = field end
   return fields
 end
 
