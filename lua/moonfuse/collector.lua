@@ -15,17 +15,20 @@ local RECHECK_BYTES = MiB
 --- The garbage that may build up before a full collection. A small allowance reuses buffers while they are warm
 --- in cache; the terms for live data and the heap keep the cost of collecting in proportion to the work done.
 ---@param live number native bytes that survived the last collection
+---@param new_data number bytes of tensor data gained since; the rest of the growth is in nodes and handles
 ---@param heap number bytes of Lua heap
 ---@param memory_limit number 0 for none
-local function garbage_allowance(live, heap, memory_limit)
-  local allowance = math.max(live, 64 * MiB, 4 * heap)
+local function garbage_allowance(live, new_data, heap, memory_limit)
+  -- Dead nodes are small and many. Once they outgrow the cache, making a new one takes up to twice as long.
+  local least = math.min(math.max(4 * MiB, 2 * new_data), 64 * MiB)
+  local allowance = math.max(live, least, 4 * heap)
   return memory_limit > 0 and math.min(allowance, memory_limit / 4) or allowance
 end
 
 local watched = {} -- the live mf_stats of each open context
-local live_bytes, review_at = 0, 0
+local live_bytes, live_data_bytes, review_at = 0, 0, 0
 
-local function bytes_of(stats) return tonumber(stats.bytes_in_use + stats.graph_bytes) end
+local function bytes_of(stats) return (tonumber(stats.bytes_in_use + stats.graph_bytes)) end
 
 -- One context, the usual case, meets no loop, which would keep the caller's own loop from compiling.
 local function native_bytes()
@@ -36,9 +39,15 @@ local function native_bytes()
   return bytes
 end
 
+local function data_bytes()
+  local bytes = 0
+  for _, stats in ipairs(watched) do bytes = bytes + tonumber(stats.bytes_in_use) end
+  return bytes
+end
+
 local function collection_threshold()
   local heap, memory_limit = collectgarbage("count") * 1024, tonumber(settings.memory_limit) or 0
-  return live_bytes + garbage_allowance(live_bytes, heap, memory_limit)
+  return live_bytes + garbage_allowance(live_bytes, data_bytes() - live_data_bytes, heap, memory_limit)
 end
 
 --- Releases dead tensors, after a full collection unless the host is in charge of those.
@@ -48,7 +57,7 @@ function collector.reclaim()
   if settings.gc and collectgarbage("isrunning") then
     collectgarbage("collect")
     handles.sweep()
-    live_bytes = native_bytes()
+    live_bytes, live_data_bytes = native_bytes(), data_bytes()
     review_at = collection_threshold()
   else
     collector.sweep_if_collected()
@@ -60,7 +69,7 @@ end
 function collector.sweep_if_collected()
   if not need_sweep() then return end
   handles.sweep()
-  live_bytes = math.min(live_bytes, native_bytes())
+  live_bytes, live_data_bytes = math.min(live_bytes, native_bytes()), math.min(live_data_bytes, data_bytes())
   review_at = collection_threshold()
 end
 

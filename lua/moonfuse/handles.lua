@@ -37,7 +37,10 @@ handles.PointerArray = PointerArray
 
 ---@param value any
 ---@return boolean
-function handles.is_tensor(value) return istype(Handle, value) end
+function handles.is_tensor(value)
+  -- Not a tail call: LuaJIT would trace on into each caller, fail, and blacklist every loop that comes here.
+  return (istype(Handle, value))
+end
 
 local function grow()
   local larger_capacity = 2 * capacity

@@ -55,7 +55,11 @@ end
 ---@param key any
 ---@return mf.Array selectors, integer count
 function selectors.of_key(key)
-  if is_number(key) then key = { key } end
+  if is_number(key) then
+    local array = SelectorArray(1)
+    set_entry(array[0], key)
+    return array, 1
+  end
   local count = arguments.length(key, "index", EXPECTED_KEY)
   errors.check_limit("rank", count, C.MF_MAX_RANK)
   local array = SelectorArray(count)
