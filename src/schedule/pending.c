@@ -8,6 +8,7 @@ enum {
   SUSPECT_NODES = 768,
   MAX_NODES = 384,
   LOOKAHEAD = 64, /* the latest nodes stay pending: their place in the script's loop is arbitrary */
+  TRUSTED_HANDLES = 6,
   MAX_HELD_BYTES = 128 << 20
 };
 
@@ -20,12 +21,14 @@ static int64_t held_limit(const mf_context *context) {
   return context->memory_limit ? mf_smaller(context->memory_limit / 4, MAX_HELD_BYTES) : MAX_HELD_BYTES;
 }
 
-/* Tightens each node's estimates, and makes the root's exact. Held bytes are those with no handle. */
+/* Tightens each node's estimates, and makes the root's exact. Data with a handle is not held by
+ * the graph alone; but a dead handle looks alive, so only a few operands get the benefit of the doubt. */
 static void measure(const mf_walk *walk) {
-  int64_t nodes = 0, held = 0;
+  int64_t nodes = 0, held = 0, with_handles = 0;
   for (size_t i = 0; i < walk->visits.count; i++) {
     mf_node *node = walk->visits.items[i].node;
-    if (node->block && node->handles == 0) held += (int64_t)mf_node_bytes(node);
+    if (node->block && (node->handles == 0 || ++with_handles > TRUSTED_HANDLES))
+      held += (int64_t)mf_node_bytes(node);
     if (node->input_count == 0) continue;
     node->pending_nodes = mf_smaller(node->pending_nodes, ++nodes);
     node->held_bytes = mf_smaller(node->held_bytes, held);
