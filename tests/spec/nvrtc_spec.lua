@@ -5,14 +5,12 @@ local nvrtc = require "support.nvrtc"
 local values = require "support.values"
 
 local function compile_kernels(tensors)
-  local count = 0
-  local text = mf.explain(tensors, { target = "cuda" })
-  for source in text:gmatch("/%* %-%-%-%- kernel %d+ %-%-%-%- %*/\n(.-)/%* %-%-%-%- end %-%-%-%- %*/") do
+  local sources = nvrtc.sources(tensors)
+  for _, source in ipairs(sources) do
     local bytes, log = nvrtc.compile(source)
     assert(bytes > 0, log .. "\n" .. source)
-    count = count + 1
   end
-  return count
+  return #sources
 end
 
 -- Runs a random program with its evaluations and checks left out, and gives the tensors that it checks.

@@ -1,5 +1,6 @@
 -- NVIDIA's own run-time compiler, which needs no GPU and no driver.
 local ffi = require "ffi"
+local mf = require "moonfuse"
 
 local nvrtc = {}
 
@@ -10,33 +11,54 @@ int nvrtcCompileProgram(void *program, int option_count, const char *const *opti
 int nvrtcGetProgramLogSize(void *program, size_t *bytes);
 int nvrtcGetProgramLog(void *program, char *log);
 int nvrtcGetCUBINSize(void *program, size_t *bytes);
+int nvrtcGetPTXSize(void *program, size_t *bytes);
+int nvrtcGetPTX(void *program, char *ptx);
 int nvrtcDestroyProgram(void **program);
 ]]
 
 local function open()
-  for _, name in ipairs{ "libnvrtc.so.13", "libnvrtc.so.12" } do
-    local ok, library = pcall(ffi.load, name)
-    if ok then return library end
+  for version = 13, 12, -1 do
+    local ok, library = pcall(ffi.load, "libnvrtc.so." .. version)
+    if ok then return library, version end
   end
 end
 
-local library = open()
-local OPTIONS = { "-arch=sm_90", "--fmad=false" }
+local library, version = open()
+-- A compilation that NVRTC finds in its own cache has no report from ptxas.
+local OPTIONS = { "-arch=sm_90", "--fmad=false", "--ptxas-options=--verbose", "--no-cache" }
+local option_count = version == 12 and #OPTIONS - 1 or #OPTIONS
 
 nvrtc.available = library ~= nil
 
---- Compiles for sm_90. Gives the size of the machine code, which is 0 on failure, and the compiler's log.
+local function read_text(program, name)
+  local bytes = ffi.new("size_t[1]")
+  assert(library["nvrtcGet" .. name .. "Size"](program, bytes) == 0)
+  local text = ffi.new("char[?]", bytes[0] + 1)
+  assert(library["nvrtcGet" .. name](program, text) == 0)
+  return ffi.string(text)
+end
+
+--- Compiles for sm_90. Gives the size of the machine code, which is 0 on failure; the log, with ptxas's report
+--- of registers and spills; and the PTX.
 function nvrtc.compile(source)
-  local program, log_bytes, code_bytes = ffi.new("void *[1]"), ffi.new("size_t[1]"), ffi.new("size_t[1]")
+  local program, code_bytes, ptx = ffi.new("void *[1]"), ffi.new("size_t[1]"), nil
   assert(library.nvrtcCreateProgram(program, source, "kernel.cu", 0, nil, nil) == 0)
-  if library.nvrtcCompileProgram(program[0], #OPTIONS, ffi.new("const char *[?]", #OPTIONS, OPTIONS)) == 0 then
+  if library.nvrtcCompileProgram(program[0], option_count, ffi.new("const char *[?]", #OPTIONS, OPTIONS)) == 0 then
     assert(library.nvrtcGetCUBINSize(program[0], code_bytes) == 0)
+    ptx = read_text(program[0], "PTX")
   end
-  assert(library.nvrtcGetProgramLogSize(program[0], log_bytes) == 0)
-  local log = ffi.new("char[?]", log_bytes[0] + 1)
-  assert(library.nvrtcGetProgramLog(program[0], log) == 0)
+  local log = read_text(program[0], "ProgramLog")
   assert(library.nvrtcDestroyProgram(program) == 0)
-  return tonumber(code_bytes[0]), ffi.string(log)
+  return tonumber(code_bytes[0]), log, ptx
+end
+
+--- The CUDA source of each kernel that evaluating `tensors` would run.
+function nvrtc.sources(tensors)
+  local sources, text = {}, mf.explain(tensors, { target = "cuda" })
+  for source in text:gmatch("/%* %-%-%-%- kernel %d+ %-%-%-%- %*/\n(.-)/%* %-%-%-%- end %-%-%-%- %*/") do
+    sources[#sources + 1] = source
+  end
+  return sources
 end
 
 return nvrtc
