@@ -7,6 +7,7 @@ local process = require "process"
 -- Of the largest difference between two results, over the largest magnitude in the peer's.
 local TOLERANCE = 1e-4
 local MEMORY_TARGET_MIB = 512
+local COPY_TARGET_PERCENT = 90
 local TARGETS = { cpu = { mean = 3, each = 1 }, cuda = { mean = 1, each = 1 } }
 
 local here, exchange = arg[0]:match("^(.*)/"), arg[1]
@@ -16,7 +17,8 @@ local moonfuse, python = os.getenv("MOONFUSE_COMMAND"), os.getenv("MOONFUSE_PYTH
 if options.device then mf.set_device(options.device) end
 local device = mf.device()
 local size = options.size or (device == "cpu" and "standard" or "large")
-local seconds = size == "small" and 0.05 or 1
+local on_gpu = device ~= "cpu"
+local seconds = size == "small" and 0.05 or on_gpu and 0.3 or 1
 
 local cores = process.cores()
 while #cores > (options.threads or math.huge) do table.remove(cores) end
@@ -28,6 +30,15 @@ local function run_moonfuse(script, ...)
 end
 
 local function run_python(...) return process.run(cores, { python, "-B", here .. "/measure.py", device, ... }) end
+
+local card = on_gpu and table.concat(assert(run_moonfuse("card.lua"), "the GPU gave no description"), " ")
+local simulated = card and card:lower():find("simulated")
+
+--- A simulator's speed says nothing about a GPU's, so it is never shown.
+local function figure(format, value)
+  local text = format:format(value)
+  return simulated and "simulated" or text
+end
 
 local function cell(text) io.write(("%15s"):format(text)) io.flush() end
 
@@ -49,8 +60,27 @@ local function time_peer(peer, name, folder)
     table.insert(problems, ("Moonfuse and %s differ by %.2g on %s"):format(peer, difference, name))
     return cell("differs")
   end
-  cell(("%.3f"):format(median * 1000))
+  cell(figure("%.3f", median * 1000))
   return median
+end
+
+-- On a GPU: the bytes a second of its own copy, and the lowest percentage of that among the workloads.
+local copy_bandwidth, lowest_percent
+
+local function measure_copy()
+  local answer = run_moonfuse("copy.lua", size, seconds)
+  if not answer then return table.insert(problems, "the GPU's own copy failed") end
+  copy_bandwidth = tonumber(answer[1])
+  print(("%s. Its own copy, in GB/s read and written: %s"):format(card, figure("%.0f", copy_bandwidth / 1e9)))
+end
+
+local function compare_with_copy(name, bandwidth)
+  for _, workload in ipairs(require "workloads") do
+    if workload.name == name and workload.bound_by_arithmetic then return cell("-") end
+  end
+  local percent = 100 * bandwidth / copy_bandwidth
+  lowest_percent = math.min(lowest_percent or percent, percent)
+  cell(figure("%.0f%%", percent))
 end
 
 --- Writes the workload's cells.
@@ -61,13 +91,14 @@ local function compare(name, peers)
   local answer = run_moonfuse("measure.lua", name, size, seconds, #peers > 0 and folder or nil)
   if not answer then return failed("Moonfuse", name) end
   local ours = tonumber(answer[1])
-  cell(("%.3f"):format(ours * 1000))
+  cell(figure("%.3f", ours * 1000))
+  if copy_bandwidth then compare_with_copy(name, answer[2] / ours) end
 
   local fastest = math.huge
   for _, peer in ipairs(peers) do fastest = math.min(fastest, time_peer(peer, name, folder) or math.huge) end
   process.run(cores, { "rm", "-r", folder })
   if fastest == math.huge then return nil end
-  cell(("%.2f"):format(fastest / ours))
+  cell(figure("%.2f", fastest / ours))
   return fastest / ours
 end
 
@@ -87,15 +118,22 @@ local function summarise(ratios, peers)
   print("Peers: " .. table.concat(described, ", "))
 end
 
+local function summarise_bandwidth()
+  print(("\n'of copy' counts each input and output once. Lowest: %.0f%% (target %d%%: %s)."):format(
+    lowest_percent, COPY_TARGET_PERCENT, verdict(lowest_percent >= COPY_TARGET_PERCENT)))
+end
+
 local function compare_all()
   local peers = not options.alone and run_python() or {}
   if #peers == 0 and not options.alone then
     print(("%s has no peers for %s; see scripts/bench --help."):format(python, device))
   end
+  if on_gpu then measure_copy() end
   print(("Medians in ms: f32, %s size, on %s, %d thread%s\n"):format(size, device, #cores, #cores > 1 and "s" or ""))
 
   io.write(("%-10s"):format("workload"))
   cell("Moonfuse")
+  if copy_bandwidth then cell("of copy") end
   for _, peer in ipairs(peers) do cell(peer) end
   if #peers > 0 then cell("ratio") end
   print()
@@ -107,6 +145,8 @@ local function compare_all()
     ratios[#ratios + 1] = ratio
     print()
   end
+  if simulated then return print("\nThe device is simulated, so there are no figures.") end
+  if lowest_percent then summarise_bandwidth() end
   if #ratios > 0 then summarise(ratios, peers) end
 end
 

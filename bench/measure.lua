@@ -1,29 +1,21 @@
--- Times one workload in Moonfuse, and prints the median in seconds. With a folder, it also saves the inputs and
--- outputs there for the peers.
+-- Times one workload in Moonfuse, and prints the median in seconds and the bytes of its inputs and outputs. With a
+-- folder, it also saves those there for the peers.
 --
 -- usage: measure.lua WORKLOAD SIZE SECONDS [FOLDER]
+local median_seconds = require "median"
 local mf = require "moonfuse"
 
 local name, size, seconds, folder = ...
-local MIN_RUNS = 5
-
---- As in measure.py.
----@param call function
----@param duration number
----@return number
-local function median_seconds(call, duration)
-  local times, deadline = {}, mf.clock() + duration
-  while #times < MIN_RUNS or mf.clock() < deadline do
-    local start = mf.clock()
-    call()
-    times[#times + 1] = mf.clock() - start
-  end
-  table.sort(times)
-  return times[math.floor(#times / 2) + 1]
-end
 
 local function save_all(prefix, tensors)
   for i, tensor in ipairs(tensors) do mf.save(("%s/%s-%02d.npy"):format(folder, prefix, i), tensor) end
+end
+
+--- Every workload is f32.
+local function bytes_of(tensors)
+  local bytes = 0
+  for _, tensor in ipairs(tensors) do bytes = bytes + 4 * tensor:numel() end
+  return bytes
 end
 
 local workload
@@ -40,9 +32,9 @@ local function call()
   return outputs
 end
 
-call() -- compiles
+local bytes = bytes_of(inputs) + bytes_of(call()) -- compiles
 median_seconds(call, seconds / 2) -- warms up
-print(median_seconds(call, tonumber(seconds)))
+print(median_seconds(call, tonumber(seconds)), bytes)
 
 if folder then
   save_all("input", inputs)

@@ -19,7 +19,7 @@ MIN_RUNS = 5
 
 
 def median_seconds(call: Callable[[], object], seconds: float) -> float:
-    """As in measure.lua."""
+    """As in median.lua."""
     times: list[float] = []
     deadline = time.perf_counter() + seconds
     while len(times) < MIN_RUNS or time.perf_counter() < deadline:

@@ -1,5 +1,6 @@
 """The libraries that Moonfuse is compared with. Each is imported only by the process that times it."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -72,6 +73,8 @@ def open_torch(device: str, threads: int, compiled: bool) -> Peer:
 
 def open_jax(device: str, threads: int) -> Peer:
     """JAX takes its thread count from the cores that the process may use."""
+    # Otherwise it claims most of a GPU's memory at once, and fails if another process has some.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
 
     try:

@@ -5,6 +5,7 @@ local mf = require "moonfuse"
 ---@class bench.Workload
 ---@field name string
 ---@field sizes {small: integer, standard: integer, large: integer} `large` is several times a GPU's L2 cache
+---@field bound_by_arithmetic boolean? rather than by memory
 ---@field inputs fun(n: integer): table a list of tensors
 ---@field run function from the inputs to one or more tensors
 
@@ -48,6 +49,7 @@ return {
   },
   {
     name = "nbody",
+    bound_by_arithmetic = true,
     sizes = { small = 128, standard = 4096, large = 16384 },
     inputs = function(n) return { mf.random.normal { n, 3 }, mf.random.uniform { n } } end,
     run = function(position, mass)
