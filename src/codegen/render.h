@@ -66,7 +66,8 @@ void mf_render_positions(mf_renderer *r, int first, int count, const char *flat)
 mf_phrase mf_volume(int first, int count);
 
 #define MF_EACH_INSTR(r, id, instr) \
-  for (int id = 0; id < (r)->kernel->instr_count && ((instr) = &(r)->kernel->instrs[id]); id++)
+  for (int(id) = 0; (id) < (r)->kernel->instr_count && ((instr) = &(r)->kernel->instrs[id]); (id)++)
+
 /* Those of the pass in hand. */
 #define MF_EACH_REDUCTION(r, id, instr) \
   MF_EACH_INSTR(r, id, instr) if ((r)->needed[id] && (instr)->kind == MF_IR_REDUCE)

@@ -10,7 +10,7 @@ void mf_node_release(mf_context *context, mf_node *node) {
     mf_node *rest = node->next;
     for (int i = 0; i < node->input_count; i++) {
       mf_node *input = node->inputs[i];
-      if (--input->references > 0) continue;
+      if (!input || --input->references > 0) continue;
       input->next = rest;
       rest = input;
     }

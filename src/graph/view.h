@@ -16,7 +16,7 @@ void mf_view_identity(mf_view *view, const mf_node *x);
 /* Rewrites a view, with no edges, of another view to read that one's input of `count` axes. */
 void mf_view_compose(mf_view *view, const mf_axis_map *inner, int count);
 
-mf_node *mf_build_view(mf_builder *b, mf_node *x, const mf_view *view);
+mf_node *mf_build_view(mf_builder *b, mf_node *x, const mf_view *requested);
 mf_node *mf_build_reshape(mf_builder *b, mf_node *x, int ndim, const int64_t *shape);
 mf_node *mf_build_broadcast(mf_builder *b, mf_node *x, int ndim, const int64_t *shape);
 /* The result's axis d is x's axis order[d]. */

@@ -15,7 +15,7 @@ static bool resolve(mf_call *call, const mf_selector *selector, int64_t size, mf
   if (kind == MF_SELECT_RANGE && !mf_check_index(call, selector->to, size, &to)) return false;
   if (kind == MF_SELECT_POINT) to = from;
   int64_t distance = step > 0 ? to - from : from - to;
-  *count = distance < 0 ? 0 : distance / mf_magnitude(step) + 1;
+  *count = distance < 0 ? 0 : distance / mf_larger(mf_magnitude(step), 1) + 1;
   *map = (mf_axis_map){*count > 0 ? from : 0, *count > 1 ? step : 1, MF_NO_AXIS, MF_EDGE_NONE};
   return true;
 }

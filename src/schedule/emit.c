@@ -123,7 +123,7 @@ static int emit_form(emitter *e, int id) {
   if (e->of_form[id] != MF_NO_VALUE || e->overflowed) return e->overflowed ? 0 : e->of_form[id];
   const mf_form *form = &e->draft->indices.forms[id];
   int64_t offset = form->offset + form->lane, reach = mf_magnitude(offset);
-  int atoms[MF_MAX_TERMS];
+  int atoms[MF_MAX_TERMS] = {0};
   for (int t = 0; t < form->term_count; t++) {
     const mf_atom *atom = &e->draft->indices.atoms[form->atoms[t]];
     atoms[t] = emit_atom(e, form->atoms[t]);

@@ -116,7 +116,7 @@ bool mf_group_share_loops(mf_group *group, const mf_node *reduction, int8_t *axe
     if (!mf_group_match(group, all, reduction->inputs[0], axes)) return false;
     unsigned reduced = 0;
     for (int d = 0; d < reduction->ndim; d++) {
-      if (!(reduction->axes >> d & 1)) continue;
+      if (!(reduction->axes >> d & 1) || axes[d] == MF_NO_AXIS) continue;
       reduced |= 1U << axes[d];
       axes[d] = MF_NO_AXIS;
     }

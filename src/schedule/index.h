@@ -52,8 +52,8 @@ int mf_form_affine(mf_indices *indices, int form, int64_t scale, int64_t offset)
 /* The row-major offset of a position. */
 int mf_form_flatten(mf_indices *indices, const int16_t *position, const int64_t *shape, int ndim);
 /* The quotient, wrap, clamp or reflection of a form by a positive size. */
-int mf_form_apply(mf_indices *indices, mf_instr_kind kind, int form, int64_t size);
-int mf_form_without_lane(mf_indices *indices, int form);
+int mf_form_apply(mf_indices *indices, mf_instr_kind kind, int id, int64_t size);
+int mf_form_without_lane(mf_indices *indices, int id);
 
 /* The constant that multiplies an atom, or 0. */
 int64_t mf_form_scale_of(const mf_form *form, int atom);

@@ -14,6 +14,6 @@ typedef struct mf_library_call {
   };
 } mf_library_call;
 
-void mf_describe_library_call(const mf_walk *walk, int32_t visit, mf_library_call *call);
+void mf_describe_library_call(const mf_walk *walk, int32_t index, mf_library_call *call);
 
 #endif
