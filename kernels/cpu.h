@@ -17,6 +17,13 @@ MF_FN mf_index mf_run_inside(mf_index i, mf_index size, mf_index slope) {
   return slope > 0 ? mf_parts_of(-i, slope) : mf_parts_of(i - size + 1, -slope);
 }
 
+// Hides that a value is the result of a comparison. gcc cannot vectorise a select on one from outside the
+// loop.
+MF_FN mf_boolean mf_opaque(mf_boolean condition) {
+  __asm__("" : "+r"(condition));
+  return condition;
+}
+
 // A load whose guard is false reads from the middle of this instead, so that its loop has no branch.
 enum { MF_ZEROS_REACH = 1024, MF_ZEROS_MARGIN = 256 };
 #define MF_ZEROS(T) ((const T *)(mf_zeros + MF_ZEROS_REACH + MF_ZEROS_MARGIN))

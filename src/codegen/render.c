@@ -130,8 +130,11 @@ static mf_phrase plain_form(const mf_renderer *r, int id) {
 
 void mf_render_value(mf_renderer *r, int id, const char *value) {
   const mf_instr *instr = &r->kernel->instrs[id];
+  mf_phrase text = value ? mf_phrase_of("%s", value) : plain_form(r, id);
+  if (r->target == MF_TARGET_CPU && instr->dtype == MF_BOOL && instr->motion != MF_VARYING)
+    text = mf_phrase_of("mf_opaque(%s)", text.text);
   mf_line(r, "const %s v%d = %s;", instr->flags & MF_IS_INDEX ? "mf_index" : mf_value_type(instr->dtype), id,
-          value ? value : plain_form(r, id).text);
+          text.text);
 }
 
 mf_dtype mf_total_dtype(const mf_instr *reduction) {
