@@ -42,58 +42,58 @@ MF_API const char *mf_version(void);
 /* ---- Errors ---- */
 
 /* X(code, fields beside op, description). New codes go last, so that values never change. */
-#define MF_ERROR_CODES(X) \
-  X(INVALID_DIMENSION, "dim", "a size is negative, or nested data is ragged") \
-  X(EMPTY_REDUCTION, "axis", "a minimum, a maximum or the index of one was asked of no elements") \
-  X(AXIS_OUT_OF_RANGE, "axis ndim", "the tensor has no such axis") \
-  X(INVALID_PERMUTATION, "axes ndim", "a list of axes has the wrong length or a repeat") \
-  X(RESHAPE_MISMATCH, "shape target", "the two shapes hold different numbers of elements") \
-  X(MULTIPLE_INFERRED_DIMS, "target", "a shape has more than one -1") \
-  X(SQUEEZE_NOT_ONE, "axis size", "only an axis of size 1 can be removed") \
-  X(BROADCAST_MISMATCH, "left right", "two shapes cannot be broadcast together") \
-  X(RANK_MISMATCH, "operand actual expected min", "an operand has the wrong number of axes") \
-  X(SHAPE_MISMATCH, "operand expected actual", "an operand has the wrong shape") \
-  X(MATMUL_SHAPE_MISMATCH, "left right", "the shapes of a matrix product do not agree") \
-  X(CHANNEL_MISMATCH, "input_channels kernel_channels", "an input and its kernel differ in channels") \
-  X(KERNEL_LARGER_THAN_INPUT, "input kernel", "a convolution or pooling window exceeds its input") \
-  X(NOT_DIVISIBLE, "param value divisor", "a size does not divide into equal parts") \
-  X(INDEX_OUT_OF_BOUNDS, "index size", "an index lies outside its axis") \
-  X(INVALID_ARGUMENT, "param value expected", "an argument has the wrong type or an impossible value") \
-  X(INVALID_VARIANCE, "channel", "a variance plus epsilon is not positive") \
-  X(CONFLICTING_OPTIONS, "options", "two options exclude each other") \
-  X(INTEGER_CONVERSION, "param value", "an integer is needed, and the value is not one that fits") \
-  X(TYPE_MISMATCH, "operand expected actual", "an operand has the wrong dtype") \
-  X(FLOAT_REQUIRED, "operand dtype", "the operation needs a floating-point dtype") \
-  X(UNSUPPORTED, "reason", "the request is valid but not available") \
-  X(LIMIT_EXCEEDED, "what limit actual", "a documented limit of rank, nesting or size was passed") \
-  X(EMPTY_ALLOCATION, "", "a buffer needs at least one element") \
-  X(ALLOCATION_OVERFLOW, "elements element_bytes", "the size in bytes cannot be represented") \
-  X(OUT_OF_MEMORY, "device requested in_use limit", "memory ran out, even after reclaiming") \
-  X(LENGTH_MISMATCH, "operand expected actual", "a transfer or a plan got the wrong number of elements") \
-  X(INVALID_RANGE, "start count length", "a copy range is empty or leaves its buffer") \
-  X(BUFFER_TOO_SMALL, "expected actual", "the memory given has too few bytes") \
-  X(WORKSPACE_REQUIRED, "bytes", "a workspace is missing or too small") \
-  X(USE_AFTER_FREE, "", "a freed tensor or buffer, or a closed context, was used") \
-  X(INVALID_LAUNCH, "reason", "a launch is empty or past the device's limits") \
-  X(LAUNCH_FAILED, "kernel reason", "the device refused or failed a kernel") \
-  X(CODEGEN_FAILED, "reason", "a kernel's source could not be generated") \
-  X(COMPILE_FAILED, "kernel log", "a kernel did not compile or load") \
-  X(VARIABLE_OUT_OF_RANGE, "name value min max", "a variable was bound outside its bounds") \
-  X(SYMBOLIC_SHAPE, "name", "a concrete size or data was asked of a symbolic shape") \
-  X(SYMBOLIC_SHAPE_UNSUPPORTED, "name", "the operation needs a concrete size") \
-  X(NO_BUFFER, "", "a traced value has no data to read") \
+#define MF_ERROR_CODES(X)                                                                                 \
+  X(INVALID_DIMENSION, "dim", "a size is negative, or nested data is ragged")                             \
+  X(EMPTY_REDUCTION, "axis", "a minimum, a maximum or the index of one was asked of no elements")         \
+  X(AXIS_OUT_OF_RANGE, "axis ndim", "the tensor has no such axis")                                        \
+  X(INVALID_PERMUTATION, "axes ndim", "a list of axes has the wrong length or a repeat")                  \
+  X(RESHAPE_MISMATCH, "shape target", "the two shapes hold different numbers of elements")                \
+  X(MULTIPLE_INFERRED_DIMS, "target", "a shape has more than one -1")                                     \
+  X(SQUEEZE_NOT_ONE, "axis size", "only an axis of size 1 can be removed")                                \
+  X(BROADCAST_MISMATCH, "left right", "two shapes cannot be broadcast together")                          \
+  X(RANK_MISMATCH, "operand actual expected min", "an operand has the wrong number of axes")              \
+  X(SHAPE_MISMATCH, "operand expected actual", "an operand has the wrong shape")                          \
+  X(MATMUL_SHAPE_MISMATCH, "left right", "the shapes of a matrix product do not agree")                   \
+  X(CHANNEL_MISMATCH, "input_channels kernel_channels", "an input and its kernel differ in channels")     \
+  X(KERNEL_LARGER_THAN_INPUT, "input kernel", "a convolution or pooling window exceeds its input")        \
+  X(NOT_DIVISIBLE, "param value divisor", "a size does not divide into equal parts")                      \
+  X(INDEX_OUT_OF_BOUNDS, "index size", "an index lies outside its axis")                                  \
+  X(INVALID_ARGUMENT, "param value expected", "an argument has the wrong type or an impossible value")    \
+  X(INVALID_VARIANCE, "channel", "a variance plus epsilon is not positive")                               \
+  X(CONFLICTING_OPTIONS, "options", "two options exclude each other")                                     \
+  X(INTEGER_CONVERSION, "param value", "an integer is needed, and the value is not one that fits")        \
+  X(TYPE_MISMATCH, "operand expected actual", "an operand has the wrong dtype")                           \
+  X(FLOAT_REQUIRED, "operand dtype", "the operation needs a floating-point dtype")                        \
+  X(UNSUPPORTED, "reason", "the request is valid but not available")                                      \
+  X(LIMIT_EXCEEDED, "what limit actual", "a documented limit of rank, nesting or size was passed")        \
+  X(EMPTY_ALLOCATION, "", "a buffer needs at least one element")                                          \
+  X(ALLOCATION_OVERFLOW, "elements element_bytes", "the size in bytes cannot be represented")             \
+  X(OUT_OF_MEMORY, "device requested in_use limit", "memory ran out, even after reclaiming")              \
+  X(LENGTH_MISMATCH, "operand expected actual", "a transfer or a plan got the wrong number of elements")  \
+  X(INVALID_RANGE, "start count length", "a copy range is empty or leaves its buffer")                    \
+  X(BUFFER_TOO_SMALL, "expected actual", "the memory given has too few bytes")                            \
+  X(WORKSPACE_REQUIRED, "bytes", "a workspace is missing or too small")                                   \
+  X(USE_AFTER_FREE, "", "a freed tensor or buffer, or a closed context, was used")                        \
+  X(INVALID_LAUNCH, "reason", "a launch is empty or past the device's limits")                            \
+  X(LAUNCH_FAILED, "kernel reason", "the device refused or failed a kernel")                              \
+  X(CODEGEN_FAILED, "reason", "a kernel's source could not be generated")                                 \
+  X(COMPILE_FAILED, "kernel log", "a kernel did not compile or load")                                     \
+  X(VARIABLE_OUT_OF_RANGE, "name value min max", "a variable was bound outside its bounds")               \
+  X(SYMBOLIC_SHAPE, "name", "a concrete size or data was asked of a symbolic shape")                      \
+  X(SYMBOLIC_SHAPE_UNSUPPORTED, "name", "the operation needs a concrete size")                            \
+  X(NO_BUFFER, "", "a traced value has no data to read")                                                  \
   X(OUTPUT_COUNT_MISMATCH, "expected actual", "the number of targets differs from the number of results") \
-  X(CUDA_ERROR, "call status name", "the CUDA driver or NVRTC reported a failure") \
-  X(BLAS_ERROR, "call status name", "the matrix library reported a failure") \
-  X(FFT_ERROR, "call status name", "the FFT library reported a failure") \
-  X(DNN_ERROR, "call status name", "cuDNN reported a failure") \
-  X(DEVICE_UNAVAILABLE, "device reason", "a device, its driver or a library that it needs is missing") \
-  X(DEVICE_MISMATCH, "expected actual", "operands are on different devices") \
-  X(DEVICE_LOST, "device reason", "the device cannot be used again in this process") \
-  X(THREAD_POOL_FAILED, "reason", "worker threads could not be started") \
-  X(IO_ERROR, "path errno", "a file or folder could not be read or written") \
-  X(FORMAT_ERROR, "path reason line", "a file's contents are not valid") \
-  X(INTERRUPTED, "", "the user or the host asked to stop") \
+  X(CUDA_ERROR, "call status name", "the CUDA driver or NVRTC reported a failure")                        \
+  X(BLAS_ERROR, "call status name", "the matrix library reported a failure")                              \
+  X(FFT_ERROR, "call status name", "the FFT library reported a failure")                                  \
+  X(DNN_ERROR, "call status name", "cuDNN reported a failure")                                            \
+  X(DEVICE_UNAVAILABLE, "device reason", "a device, its driver or a library that it needs is missing")    \
+  X(DEVICE_MISMATCH, "expected actual", "operands are on different devices")                              \
+  X(DEVICE_LOST, "device reason", "the device cannot be used again in this process")                      \
+  X(THREAD_POOL_FAILED, "reason", "worker threads could not be started")                                  \
+  X(IO_ERROR, "path errno", "a file or folder could not be read or written")                              \
+  X(FORMAT_ERROR, "path reason line", "a file's contents are not valid")                                  \
+  X(INTERRUPTED, "", "the user or the host asked to stop")                                                \
   X(INTERNAL, "stage reason", "a verifier found a defect in Moonfuse itself")
 
 #define MF_DECLARE_CODE(code, fields, description) MF_##code,
@@ -267,7 +267,8 @@ MF_API mf_context *mf_tensor_context(const mf_tensor *x);
 MF_API int64_t mf_size(const mf_tensor *x, int64_t axis, mf_error *error);
 /* The same value, which later writes to either do not share. */
 MF_API mf_tensor *mf_copy(const mf_tensor *x, mf_error *error);
-/* From float to integer it truncates and saturates, with NaN giving 0. From complex it takes the real part. */
+/* From float to integer it truncates and saturates, with NaN giving 0. From complex it takes the real part.
+ */
 MF_API mf_tensor *mf_astype(const mf_tensor *x, mf_dtype dtype, mf_error *error);
 
 /* ---- Running and reading ---- */
@@ -289,22 +290,25 @@ MF_API void mf_string_release(char *string);
 /* ---- Elementwise operations, with NumPy's broadcasting and PyTorch's promotion ---- */
 
 /* X(constant, name). New operations go last. */
-#define MF_UNARY_OPS(X) \
-  X(NEG, neg) X(ABS, abs) X(SIGN, sign) X(SQUARE, square) X(SQRT, sqrt) X(RSQRT, rsqrt) X(EXP, exp) \
-  X(EXP2, exp2) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) \
-  X(COS, cos) X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) \
-  X(TANH, tanh) X(ERF, erf) X(FLOOR, floor) X(CEIL, ceil) X(ROUND, round) X(TRUNC, trunc) X(ISNAN, isnan) \
-  X(ISINF, isinf) X(ISFINITE, isfinite) X(LOGICAL_NOT, logical_not) X(BIT_NOT, bit_not) X(REAL, real) \
-  X(IMAG, imag) X(CONJ, conj) X(ANGLE, angle)
-#define MF_BINARY_OPS(X) \
-  X(ADD, add) X(SUB, sub) X(MUL, mul) X(DIV, div) X(FLOOR_DIV, floor_div) X(MOD, mod) X(POW, pow) \
-  X(ATAN2, atan2) X(MINIMUM, minimum) X(MAXIMUM, maximum) X(EQ, eq) X(NE, ne) X(LT, lt) X(LE, le) X(GT, gt) \
-  X(GE, ge) X(LOGICAL_AND, logical_and) X(LOGICAL_OR, logical_or) X(LOGICAL_XOR, logical_xor) \
-  X(BIT_AND, bit_and) X(BIT_OR, bit_or) X(BIT_XOR, bit_xor) X(SHIFT_LEFT, shift_left) \
-  X(SHIFT_RIGHT, shift_right) X(COMPLEX, complex)
-#define MF_REDUCTIONS(X) \
-  X(SUM, sum) X(PROD, prod) X(MEAN, mean) X(VAR, var) X(STD, std) X(MIN, min) X(MAX, max) X(ANY, any) \
-  X(ALL, all) X(NORM, norm) X(ARGMIN, argmin) X(ARGMAX, argmax)
+#define MF_UNARY_OPS(X)                                                                                   \
+  X(NEG, neg)                                                                                             \
+  X(ABS, abs) X(SIGN, sign) X(SQUARE, square) X(SQRT, sqrt) X(RSQRT, rsqrt) X(EXP, exp) X(EXP2, exp2)     \
+      X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) X(COS, cos)   \
+          X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) \
+              X(ERF, erf) X(FLOOR, floor) X(CEIL, ceil) X(ROUND, round) X(TRUNC, trunc) X(ISNAN, isnan)   \
+                  X(ISINF, isinf) X(ISFINITE, isfinite) X(LOGICAL_NOT, logical_not) X(BIT_NOT, bit_not)   \
+                      X(REAL, real) X(IMAG, imag) X(CONJ, conj) X(ANGLE, angle)
+#define MF_BINARY_OPS(X)                                                                                  \
+  X(ADD, add)                                                                                             \
+  X(SUB, sub) X(MUL, mul) X(DIV, div) X(FLOOR_DIV, floor_div) X(MOD, mod) X(POW, pow) X(ATAN2, atan2)     \
+      X(MINIMUM, minimum) X(MAXIMUM, maximum) X(EQ, eq) X(NE, ne) X(LT, lt) X(LE, le) X(GT, gt) X(GE, ge) \
+          X(LOGICAL_AND, logical_and) X(LOGICAL_OR, logical_or) X(LOGICAL_XOR, logical_xor)               \
+              X(BIT_AND, bit_and) X(BIT_OR, bit_or) X(BIT_XOR, bit_xor) X(SHIFT_LEFT, shift_left)         \
+                  X(SHIFT_RIGHT, shift_right) X(COMPLEX, complex)
+#define MF_REDUCTIONS(X)                                                                              \
+  X(SUM, sum)                                                                                         \
+  X(PROD, prod) X(MEAN, mean) X(VAR, var) X(STD, std) X(MIN, min) X(MAX, max) X(ANY, any) X(ALL, all) \
+      X(NORM, norm) X(ARGMIN, argmin) X(ARGMAX, argmax)
 
 #define MF_DECLARE_OP(constant, name) MF_##constant,
 typedef enum mf_unary_op { MF_UNARY_OPS(MF_DECLARE_OP) MF_UNARY_COUNT } mf_unary_op;

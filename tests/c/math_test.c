@@ -91,6 +91,7 @@ static double error_in_ulps(const Type *type, double got, long double want) {
 
 static double evaluate(const Function *function, const Type *type, double x, double y) {
   if (function->unary_f32) return type->single ? function->unary_f32((float)x) : function->unary_f64(x);
+  if (!function->binary_f32) return NAN;
   return type->single ? function->binary_f32((float)x, (float)y) : function->binary_f64(x, y);
 }
 
