@@ -199,14 +199,56 @@ TESTS = $(check_PROGRAMS) $(cplusplus_test)
 test-programs: $(TESTS)
 	@:
 
+# ---- The CUDA simulator, in cudasim/. Only the tests use it, so `make` leaves it out. ----
+
+if WITH_CUDA
+cudasim_sources = $(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/tests/cudasim/*.c)))
+cudasim_headers = $(wildcard $(addprefix $(srcdir)/tests/cudasim/,*.h device/*.h))
+cudasim_nvrtc = nvrtc host_build translate
+cudasim_driver = access arena context copy device event fiber grid launch memory module report settings \
+  status stream
+# What an image depends on. The stand-in NVRTC needs the headers' text, and both libraries a hash of it all.
+cudasim_image_sources = device/interface.h device/intrinsics.h device/language.h host_build.c translate.c image.h
+cudasim_libraries = cudasim/libcuda.so.1 cudasim/libnvrtc.so.13
+
+# Each finds the others beside it, and is replaced by rename, since a test may be loading it.
+link_stand_in = $(CC) -shared $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F),-rpath,'$$ORIGIN' \
+  -Wl,-z,nodelete,-z,defs,-Bsymbolic -o $@.tmp $^ $(1) && mv $@.tmp $@
+
+cudasim/%.o: $(srcdir)/tests/cudasim/%.c $(cudasim_headers)
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -c -o $@ $<
+
+cudasim/image_sources.o: $(addprefix $(srcdir)/tests/cudasim/,$(cudasim_image_sources)) $(embed)
+	$(AM_V_GEN)$(SHELL) $(embed) $(@:.o=.c) image.h sim_image_sources \
+	  $(foreach file,$(cudasim_image_sources),$(file) $(srcdir)/tests/cudasim/$(file)) && \
+	  $(COMPILE) -I$(srcdir)/tests/cudasim -fPIC -c -o $@ $(@:.o=.c)
+
+# Kernels find the mathematical functions through the driver.
+cudasim_math = -Wl,--no-as-needed -lm
+cudasim/libcuda.so.1: $(cudasim_driver:%=cudasim/%.o) cudasim/image_sources.o
+	$(AM_V_CCLD)$(call link_stand_in,-ldl $(cudasim_math))
+
+cudasim/libnvrtc.so.13: $(cudasim_nvrtc:%=cudasim/%.o) cudasim/image_sources.o cudasim/libcuda.so.1
+	$(AM_V_CCLD)$(call link_stand_in,-ldl)
+
+simulator: $(cudasim_libraries)
+	@:
+else
+simulator:
+	@echo "The simulator needs the CUDA toolkit, which configure did not find." >&2; exit 1
+endif
+
+clean-local:
+	rm -rf cudasim
+
 # ---- clang-tidy, with the flags of the build ----
 
-tidy: $(addprefix tidy/,$(sort $(filter src/%.c tests/%.c,$(SOURCES))))
+tidy: $(addprefix tidy/,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(cudasim_sources))))
 
 tidy/%:
 	@clang-tidy --quiet $(srcdir)/$* -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
 
-.PHONY: in-tree test-programs tidy
+.PHONY: in-tree simulator test-programs tidy
 
 # ---- Cleaning and distribution ----
 
@@ -214,4 +256,4 @@ CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
   bin/moonfuse lua/moonfuse.so $(cplusplus_test)
 
 EXTRA_DIST = LICENSE .busted $(cplusplus_test).cpp $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(wildcard \
-  $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/fixtures tests/spec tests/support bench docs examples scripts)))
+  $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/cudasim tests/fixtures tests/spec tests/support bench docs examples scripts)))

@@ -60,6 +60,11 @@ void sim_report_fatal(const char *function, const char *format, ...) SIM_PRINTF(
 void sim_report_sticky(CUcontext context, CUresult status, const char *function, const char *format, ...)
     SIM_PRINTF(4);
 
+/* Ends the process, when the simulator itself cannot go on. */
+_Noreturn void sim_die(const char *format, ...) SIM_PRINTF(1);
+/* Zeroed host memory, or the end of the process. */
+void *sim_new(size_t bytes);
+
 /* Counts an object as created (1) or destroyed (-1). `kind` is a literal, such as "cuFFT plan". `context` is
  * NULL for an object that belongs to none. */
 void sim_count(CUcontext context, const char *kind, int change);

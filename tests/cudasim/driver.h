@@ -1,0 +1,93 @@
+/* What the files of the stand-in driver share. The simulated card is an H100. */
+#ifndef CUDASIM_DRIVER_H
+#define CUDASIM_DRIVER_H
+
+#include "sim.h"
+
+#include <stdint.h>
+
+enum {
+  SIM_MAX_DEVICES = 8,
+  SIM_ARCHITECTURE = 90,
+  SIM_WARP = 32,
+  SIM_MAX_THREADS = 1024,
+  SIM_MAX_BLOCK_Z = 64,
+  SIM_MAX_GRID_X = INT32_MAX,
+  SIM_MAX_GRID_YZ = 65535,
+  SIM_DEFAULT_SHARED_BYTES = 48 << 10,
+  SIM_MAX_SHARED_BYTES = 227 << 10
+};
+
+/* A GPU and its primary context. */
+struct CUctx_st {
+  int references;
+  CUresult sticky;
+  size_t used_bytes;
+  CUstream legacy, streams; /* the list includes the legacy stream */
+};
+
+/* Starts a function of the driver: SIM_CALL, and a return if the call may not go on. */
+#define DRIVER_CALL(needs) \
+  SIM_CALL(call, needs);   \
+  if (call.injected || call.refusal) return sim_turn_away(&call)
+CUresult sim_turn_away(const sim_call *call);
+
+/* Reports a violation in a DRIVER_CALL, and yields CUDA_ERROR_`status`. */
+#define REFUSE(status, ...) (sim_report(call.function, __VA_ARGS__), CUDA_ERROR_##status)
+
+/* ---- settings.c ---- */
+
+typedef struct sim_settings {
+  int devices;
+  size_t memory_bytes;
+  bool strict_exit;
+} sim_settings;
+
+const sim_settings *sim_get_settings(void);
+/* Each counts one more call or launch, and gives the status that is planned for it, or 0. */
+int sim_next_call_fault(const char *function);
+CUresult sim_next_launch_fault(void);
+
+/* ---- report.c ---- */
+
+/* Makes this process, and none that is forked from it, answer at exit for leaks and fatal violations. */
+void sim_watch_exit(void);
+/* After an injected fault has kept the program from releasing something. */
+void sim_excuse_leaks(void);
+/* Reports what the context still holds, unless its GPU is lost, and forgets it. */
+void sim_report_leaks(CUcontext context, const char *function);
+
+/* ---- context.c ---- */
+
+/* NULL if there is no such GPU. */
+CUcontext sim_context_of(CUdevice device);
+CUdevice sim_device_of(CUcontext context);
+
+/* ---- stream.c ---- */
+
+/* The place in a stream after its first `count` pieces of work. */
+typedef struct sim_mark {
+  CUstream stream;
+  uint64_t count;
+} sim_mark;
+
+/* These take a stream that has passed sim_check_stream. */
+sim_mark sim_mark_end(CUcontext context, CUstream stream);
+void sim_enqueue_wait(CUcontext context, CUstream stream, sim_mark awaited);
+
+bool sim_has_passed(sim_mark mark);
+/* Runs the work before the mark, and only the other work that it waits for. */
+void sim_run_to(sim_mark mark);
+/* CUDA_ERROR_NOT_READY if work before the mark is queued. It then runs, so that polling ends. */
+CUresult sim_poll(sim_mark mark);
+
+/* ---- memory.c ---- */
+
+/* Frees all that the context has allocated. */
+void sim_free_all(CUcontext context);
+
+/* ---- status.c ---- */
+
+bool sim_is_sticky(CUresult status);
+
+#endif
