@@ -33,7 +33,7 @@ local VISCOSITY, WIND_X, WIND_Y = 0.05, 0.7, -0.4
 local f64 = { dtype = "f64" }
 local spacing = 2 * math.pi / size
 -- Short enough for both advection and diffusion to be stable.
-local dt = math.min(0.01, 0.3 * spacing, 0.2 * spacing ^ 2 / VISCOSITY)
+local dt = math.min(0.01, 0.3 * spacing, 0.1 * spacing ^ 2 / VISCOSITY)
 
 -- Fields are [x, y], and their spectra [kx, ky] with ky >= 0.
 local axis = mf.range(0, size - 1, 1, f64) * spacing

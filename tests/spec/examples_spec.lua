@@ -73,6 +73,11 @@ describe("the example", function()
       end)
     end
 
+    it("is stable at its default size, where viscosity limits the time step", function()
+      local result = shell.run(shell.moonfuse("--device", "cpu", examples .. "navier_stokes.lua", 128, 40))
+      expect.at_most(numbers(result.stdout, "error in vorticity N"), 1e-9)
+    end)
+
     it("explains a bad argument", function()
       refuses("navier_stokes", "SIZE must be a whole number", -16)
       refuses("navier_stokes", "STEPS must be a whole number", 16, 0)
