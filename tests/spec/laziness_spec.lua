@@ -1,4 +1,5 @@
 -- Deferring work must never cost more than doing it at once.
+local child = require "support.child"
 local expect = require "support.expect"
 local mf = require "moonfuse"
 local values = require "support.values"
@@ -43,15 +44,15 @@ describe("a loop that never evaluates", function()
   end)
 
   it("does not hold every batch that it has summed", function()
-    -- On the CPU, since a simulated GPU would take too long over this much data.
-    local previous = mf.device()
-    mf.set_device("cpu")
-    finally(function() mf.set_device(previous) end)
-    local batch_bytes, batches = 2 ^ 22, 150
-    local before, total = bytes_in_use(), mf.zeros{}
-    for _ = 1, batches do total = total + stored(batch_bytes / 4, 2 ^ -20):sum() end
-    expect.at_most(bytes_in_use() - before, batch_bytes * batches / 2, "bytes held")
-    expect.equal(total, batches)
+    -- A fresh process has a peak of its own. A simulated GPU would take too long over 2.4 GiB.
+    local output = child.output([[
+      local total = mf.zeros{}
+      for _ = 1, 600 do total = total + mf.full({ 2 ^ 20 }, 2 ^ -20):eval():sum() end
+      print(total:item(), mf.stats().peak_bytes / 2 ^ 20)
+    ]], "MOONFUSE_DEVICE=cpu")
+    local total, peak = output:match("^(%S+)\t(%S+)$")
+    assert.equal("600", total)
+    expect.at_most(tonumber(peak), 512, "the peak in MiB")
   end)
 end)
 

@@ -1,5 +1,5 @@
 local property = require "support.graph.property"
 
 describe("random graphs of every kind of operation match the plain evaluator:", function()
-  property.declare(it, "mixed", 20)
+  property.declare(it, "mixed", 30)
 end)

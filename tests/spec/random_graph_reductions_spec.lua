@@ -1,5 +1,5 @@
 local property = require "support.graph.property"
 
 describe("random graphs rich in reductions match the plain evaluator:", function()
-  property.declare(it, "reductions", 20)
+  property.declare(it, "reductions", 30)
 end)

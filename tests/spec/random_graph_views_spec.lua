@@ -1,5 +1,5 @@
 local property = require "support.graph.property"
 
 describe("random graphs rich in views match the plain evaluator:", function()
-  property.declare(it, "views", 20)
+  property.declare(it, "views", 30)
 end)

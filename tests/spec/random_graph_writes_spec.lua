@@ -1,5 +1,5 @@
 local property = require "support.graph.property"
 
 describe("random graphs rich in writes match the plain evaluator:", function()
-  property.declare(it, "writes", 20)
+  property.declare(it, "writes", 30)
 end)
