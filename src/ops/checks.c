@@ -60,8 +60,8 @@ bool mf_check_axes(mf_call *call, const int64_t *axes, int count, int ndim, unsi
   for (int i = 0, d; i < count; i++) {
     if (!mf_check_axis(call, axes[i], ndim, &d)) return false;
     if (*mask >> d & 1)
-      return MF_REFUSE(call, MF_INVALID_ARGUMENT, "{} must be {}, not {}", MF_TEXT("param", "axes"),
-                       MF_TEXT("expected", "distinct"), MF_SHAPE("value", count, axes));
+      return MF_REFUSE(call, MF_INVALID_PERMUTATION, "{} names one of the {} axes twice",
+                       MF_SHAPE("axes", count, axes), MF_INT("ndim", ndim));
     *mask |= 1U << d;
   }
   return true;
