@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Running the kit under the simulator, in a root file system that has no more than a GPU host has.
 : "${root:?}" "${build_dir:?}"
+# shellcheck source=scripts/kit/pack.sh
+source "$root/scripts/kit/pack.sh"
 # shellcheck source=scripts/kit/bare-root.sh
 source "$root/scripts/kit/bare-root.sh"
 
@@ -12,9 +14,10 @@ enter() {
     mount --bind -o ro "$2" "$1/usr/local/cuda" && bare=$1 && shift 2 && exec chroot "$bare" "$@"' sh "$@"
 }
 
-# rehearse KIT [ARGUMENT...]: the report goes to the build folder.
+# rehearse KIT [ARGUMENT...]: packs the kit, and runs it with the arguments. The report goes to the build folder.
 rehearse() {
   local bare=$build_dir/bare-root report=$build_dir/rehearsal-report.txt simulator toolkit status=0
+  pack_kit "$1"
   make_bare_root "$bare"
   simulator=$("$root/scripts/cudasim" printenv LD_LIBRARY_PATH)
   toolkit=$(sed -n 's/^DEFS = .*-DMF_CUDA_HOME=\\"\([^"]*\)\\".*/\1/p' "$build_dir/Makefile")
@@ -23,7 +26,10 @@ rehearse() {
   rm -rf "$bare"/{kit,simulator,out} "$report"
   mkdir -p "$bare"/{simulator,usr/local/cuda}
   cp -RL --no-preserve=mode "$1" "$bare/kit"
-  cp -L "${simulator%%:*}"/*.so* "$bare/simulator"
+  cp -L "${simulator%%:*}"/lib*.so.*[0-9] "$bare/simulator"
+  copy_needed_libraries "$bare/simulator" "$bare"/simulator/*
+  # The simulator must find these in the kit, which shows that the kit has them.
+  (cd "$bare/simulator" && rm -f "${opened_libraries[@]}")
   # Compiling for the simulator is slow, so what the tests have compiled is reused.
   [[ ! -d $build_dir/kernel-cache ]] || cp -au "$build_dir/kernel-cache" "$bare"
 
