@@ -29,6 +29,9 @@ if arg[4] then refuse("too many arguments") end
 
 local DIFFUSION_U, DIFFUSION_V, FEED = 0.23, 0.115, 0.037
 
+-- A trace of v is added everywhere. Left to die out it would turn subnormal, which processors are slow at.
+local TRACE = 1e-12
+
 -- The rate at which v dies varies over the plane: holes in the middle, then mazes, then spots.
 local wave = mf.cos(mf.range(0, size - 1) * (2 * math.pi / size))
 local kill = (0.0618 + 0.0016 * (wave:unsqueeze(1) + wave:unsqueeze(2))):eval()
@@ -45,7 +48,7 @@ end
 local function step(u, v)
   local reaction = u * v * v
   return u + DIFFUSION_U * laplacian(u) - reaction + FEED * (1 - u),
-    v + DIFFUSION_V * laplacian(v) + reaction - (FEED + kill) * v
+    v + DIFFUSION_V * laplacian(v) + reaction - (FEED + kill) * v + TRACE
 end
 
 --- A plane of u, with square drops of v in the middle and at random.
