@@ -51,8 +51,10 @@ static void *open_real(char path[PATH_MAX]) {
 }
 
 static void load_real(void) {
+  static void *library;
+  if (library) return;
   char path[PATH_MAX], builtins[PATH_MAX + 64];
-  void *library = open_real(path);
+  library = open_real(path);
   for (const mf_symbol *symbol = symbols; symbol->name; symbol++) {
     void *address = dlsym(library, symbol->name);
     if (!address) sim_die("%s", dlerror());
@@ -72,7 +74,7 @@ static void load_real(void) {
 /* Only entering takes the lock, so that threads compile in parallel. Gives the injected status. */
 static nvrtcResult enter(const char *function) {
   sim_call call = sim_enter(function, SIM_NEEDS_NOTHING);
-  if (!real.nvrtcVersion) load_real();
+  load_real();
   sim_leave(&call);
   return (nvrtcResult)call.injected;
 }
@@ -117,7 +119,7 @@ nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *
                                const char *const *headers, const char *const *includeNames) {
   SIM_CALL(call, SIM_NEEDS_NOTHING);
   if (call.injected) return (nvrtcResult)call.injected;
-  if (!real.nvrtcVersion) load_real();
+  load_real();
   nvrtcProgram created;
   nvrtcResult status = real.nvrtcCreateProgram(&created, src, name, numHeaders, headers, includeNames);
   if (status != NVRTC_SUCCESS) return status;

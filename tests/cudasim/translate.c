@@ -1,4 +1,4 @@
-/* CUDA source to C++ for the host. Macros do nearly all of it, so the text hardly changes. */
+/* CUDA source to C++ for the host. Its text stays as it is, between the device headers and the entries. */
 #include "host_build.h"
 #include "image.h"
 
@@ -6,22 +6,30 @@
 
 static bool is_in_name(char c) { return isalnum((unsigned char)c) || c == '_'; }
 
-/* The semicolon of the `extern __shared__` declaration that starts at this `extern`, or NULL. */
-static const char *dynamic_array_end(const char *keyword) {
-  const char *end = keyword + strcspn(keyword, ";{\"");
-  bool is_shared = memmem(keyword, (size_t)(end - keyword), "__shared__", strlen("__shared__"));
-  return !is_in_name(keyword[strlen("extern")]) && *end == ';' && is_shared ? end : NULL;
+/* The name of the array, if this `extern` starts an `extern __shared__ TYPE name[];`. */
+static const char *dynamic_array_name(const char *keyword, int *length) {
+  size_t declaration = strcspn(keyword, ";{=\"");
+  const char *end = memmem(keyword, declaration, "[]", 2);
+  if (!end || keyword[declaration] != ';' || is_in_name(keyword[strlen("extern")]) ||
+      !memmem(keyword, (size_t)(end - keyword), "__shared__", strlen("__shared__")))
+    return NULL;
+  while (isspace((unsigned char)end[-1])) end--;
+  const char *name = end;
+  while (name > keyword && is_in_name(name[-1])) name--;
+  *length = (int)(end - name);
+  return name;
 }
 
-/* All dynamic shared arrays start at one address, which an assembler name gives them. */
-static void write_source(FILE *output, const char *source) {
+/* All dynamic shared arrays start at one address, so the assembler is told that their names are one. A name
+ * may be declared many times, and g++ ignores a declaration's own assembler name in a template. */
+static void write_dynamic_arrays(FILE *output, const char *source) {
   for (const char *keyword = source; (keyword = strstr(keyword, "extern")); keyword++) {
-    const char *end = keyword >= source ? dynamic_array_end(keyword) : NULL;
-    if (!end) continue;
-    fprintf(output, "%.*s __asm__(\"cudasim_dynamic_shared\")", (int)(end - source), source);
-    source = end;
+    int length;
+    const char *name = dynamic_array_name(keyword, &length);
+    if (!name) continue;
+    fprintf(output, "asm(\".ifndef .Laliased_%.*s; .Laliased_%.*s = 1;\"\n", length, name, length, name);
+    fprintf(output, "    \".weakref %.*s, cudasim_dynamic_shared; .endif\");\n", length, name);
   }
-  fprintf(output, "%s\n", source);
 }
 
 /* The product of the sizes in the `.maxntid` before an entry's body, or 0. */
@@ -47,7 +55,7 @@ void sim_translate(FILE *output, const sim_build *build) {
   static const char *const headers[] = {"device/interface.h", "device/language.h", "device/intrinsics.h"};
   for (size_t i = 0; i < sizeof headers / sizeof *headers; i++)
     fprintf(output, "#line 1 \"%s\"\n%s", headers[i], mf_embedded_find(sim_image_sources, headers[i])->text);
-  fputs("#line 1 \"kernel.cu\"\n", output);
-  write_source(output, build->source);
+  fprintf(output, "#line 1 \"kernel.cu\"\n%s\n", build->source);
+  write_dynamic_arrays(output, build->source);
   write_entries(output, build->ptx);
 }

@@ -98,6 +98,18 @@ inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 template <typename T> T __ldg(const T *address) { return *address; }
 
+// Loops, since the host's functions would not check their accesses.
+inline void *cudasim_memcpy(void *target, const void *source, size_t bytes) {
+  for (size_t i = 0; i < bytes; i++) ((volatile char *)target)[i] = ((const char *)source)[i];
+  return target;
+}
+inline void *cudasim_memset(void *target, int value, size_t bytes) {
+  for (size_t i = 0; i < bytes; i++) ((volatile char *)target)[i] = value;
+  return target;
+}
+#define memcpy cudasim_memcpy
+#define memset cudasim_memset
+
 // ---- Mathematics, from the host's library. Only what IEEE 754 rounds exactly has a GPU's bits. ----
 
 #define CUDASIM_MATH(name, parameters, ...)            \
