@@ -54,7 +54,7 @@ run_file() {
 # start_file LABEL FILE [WRAPPER...]: as soon as a core is free.
 start_file() {
   # CPU kernels are compiled on the host, and binutils comes with the compiler.
-  if ! host_has compiler && grep -qE '"cpu"|"nm ' "$2"; then
+  if ! host_has compiler && grep -qwE 'cpu|nm' "$2"; then
     record "$1" skipped 0 0 0 "it may use the CPU, which needs a C compiler"
     return
   fi

@@ -94,8 +94,9 @@ need card || (($(<"$STAGE_FOLDER/card.status") == OUT_OF_TIME)) || touch "$STAGE
 if ! host_has no-device; then
   for probe in kernels products transforms; do need "$probe"; done
 fi
-find_optional compiler "without cc, gcc or clang, the test files that use the CPU are skipped" \
-  ${MOONFUSE_CC:+"$MOONFUSE_CC"} cc gcc clang
+compilers=(cc gcc clang)
+[[ -z ${MOONFUSE_CC:-} ]] || compilers=("$MOONFUSE_CC")
+find_optional compiler "tried ${compilers[*]}; test files that name the CPU are skipped" "${compilers[@]}"
 find_optional compute-sanitizer "its stage is skipped" compute-sanitizer
 check_peers
 
