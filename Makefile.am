@@ -196,7 +196,7 @@ $(cplusplus_test): $(srcdir)/$(cplusplus_test).cpp $(srcdir)/tests/c/check.h lib
 
 TESTS = $(check_PROGRAMS) $(cplusplus_test)
 
-test-programs: $(TESTS)
+test-programs: $(TESTS) $(cudasim_tests)
 	@:
 
 # ---- The CUDA simulator, in cudasim/. Only the tests use it, so `make` leaves it out. ----
@@ -205,11 +205,13 @@ if WITH_CUDA
 cudasim_sources = $(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/tests/cudasim/*.c)))
 cudasim_headers = $(wildcard $(addprefix $(srcdir)/tests/cudasim/,*.h device/*.h))
 cudasim_nvrtc = nvrtc host_build translate
+cudasim_cublas = cublas_gemm cublas_handle cublas_multiply
+cudasim_cufft = cufft_exec cufft_plan cufft_transform
 cudasim_driver = access arena context copy device event fiber grid launch memory module report settings \
   status stream
 # What an image depends on. The stand-in NVRTC needs the headers' text, and both libraries a hash of it all.
 cudasim_image_sources = device/interface.h device/intrinsics.h device/language.h host_build.c translate.c image.h
-cudasim_libraries = cudasim/libcuda.so.1 cudasim/libnvrtc.so.13
+cudasim_libraries = cudasim/libcuda.so.1 cudasim/libnvrtc.so.13 cudasim/libcublas.so.13 cudasim/libcufft.so.12
 
 # Each finds the others beside it, and is replaced by rename, since a test may be loading it.
 link_stand_in = $(CC) -shared $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F),-rpath,'$$ORIGIN' \
@@ -231,19 +233,31 @@ cudasim/libcuda.so.1: $(cudasim_driver:%=cudasim/%.o) cudasim/image_sources.o
 cudasim/libnvrtc.so.13: $(cudasim_nvrtc:%=cudasim/%.o) cudasim/image_sources.o cudasim/libcuda.so.1
 	$(AM_V_CCLD)$(call link_stand_in,-ldl)
 
+cudasim/libcublas.so.13: $(cudasim_cublas:%=cudasim/%.o) cudasim/libcuda.so.1
+	$(AM_V_CCLD)$(call link_stand_in,$(or $(OPENBLAS_LIBS),-lopenblas) -lm)
+
+cudasim/libcufft.so.12: $(cudasim_cufft:%=cudasim/%.o) cudasim/libcuda.so.1
+	$(AM_V_CCLD)$(call link_stand_in,$(FFTW_LIBS) -lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lm)
+
 simulator: $(cudasim_libraries)
 	@:
+
+# The tests of its guards, which run only under scripts/cudasim.
+cudasim_tests = $(patsubst $(srcdir)/%.c,%,$(wildcard $(srcdir)/tests/c/cudasim_*_test.c))
+
+$(cudasim_tests): %: $(srcdir)/%.c $(wildcard $(srcdir)/tests/c/*.h) $(cudasim_libraries)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< -Wl,--as-needed $(cudasim_libraries) -lm
 else
 simulator:
 	@echo "The simulator needs the CUDA toolkit, which configure did not find." >&2; exit 1
 endif
 
 clean-local:
-	rm -rf cudasim
+	rm -rf cudasim $(cudasim_tests)
 
 # ---- clang-tidy, with the flags of the build ----
 
-tidy: $(addprefix tidy/,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(cudasim_sources))))
+tidy: $(addprefix tidy/,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(cudasim_sources) $(cudasim_tests:=.c))))
 
 tidy/%:
 	@clang-tidy --quiet $(srcdir)/$* -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
