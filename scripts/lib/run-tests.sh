@@ -2,16 +2,17 @@
 # Runs one file of tests for scripts/test, prints its report in one piece, and appends
 # "PASSED FAILED SKIPPED" to TALLY.
 #
-# usage: run-tests.sh TALLY COMMAND... FILE
+# usage: run-tests.sh TALLY PASS [BUSTED_OPTION...] FILE
 set -euo pipefail
 
-tally=$1
-shift
-file=${!#}
+tally=$1 pass=$2 file=${!#}
 time_limit=1800
 
+command=("$file")
+[[ $file != *.lua ]] || command=(luajit "$(command -v busted)" --output=scripts/lib/busted_output.lua "${@:3}")
+
 status=0
-output=$(timeout --foreground "$time_limit" "$@" 2>&1 </dev/null) || status=$?
+output=$(timeout --foreground "$time_limit" "${command[@]}" 2>&1 </dev/null) || status=$?
 
 passed=0 failed=0 skipped=0 finished=false
 closing_line='^([0-9]+) passed, ([0-9]+) failed(, ([0-9]+) skipped)?$'
@@ -30,7 +31,7 @@ fi
 
 verdict=ok
 ((failed == 0)) || verdict=FAIL
-summary=$(printf '%-4s  %-4s  %-32s %5d of %-5d %4d s' "$verdict" "$MOONFUSE_DEVICE" "${file##*/}" "$passed" \
+summary=$(printf '%-4s  %-9s  %-32s %5d of %-5d %4d s' "$verdict" "$pass" "${file##*/}" "$passed" \
   $((passed + failed + skipped)) "$SECONDS")
 
 exec 9>>"$tally"

@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Which files of tests belong in each pass of scripts/test, and in what order. Paths are relative to the
+# checkout where they lie within it.
+: "${root:?}"
+
+# Names that start with these take the longest, roughly in this order. They go first, so that no core is left
+# alone with one at the end.
+longest_first=(random_graph unary binary reduction casts examples movement indexing products fft sizes accuracy
+  laziness collector math gpu_kit)
+
+# test_files_in PATH: the specs and C tests in a folder, or the one that is named.
+test_files_in() {
+  local file
+  find "$1" -name '*_spec.lua' -o -name '*_test.c' -o -name '*_test.cpp' | sort | while IFS= read -r file; do
+    echo "${file#"$root/"}"
+  done
+}
+
+# belongs_in PASS FILE
+belongs_in() {
+  case $2 in
+  tests/c/cudasim_* | tests/spec/simulated/*) [[ $1 == simulated ]] ;;
+  # These ask the real NVRTC, whose name the simulator takes, and run on no device.
+  tests/spec/nvrtc_spec.lua | tests/spec/machine_code_spec.lua) [[ $1 != simulated ]] ;;
+  # Only through the public header does a C test reach the default device.
+  tests/c/*) [[ $1 != simulated ]] || grep -q '^#include "moonfuse.h"' "$root/$2" ;;
+  esac
+}
+
+# test_files_for PASS FILE...: those that belong in the pass, a line each, the longest first.
+test_files_for() {
+  local file rank
+  for file in "${@:2}"; do
+    belongs_in "$1" "$file" || continue
+    rank=0
+    while ((rank < ${#longest_first[@]})) && [[ ${file##*/} != "${longest_first[rank]}"* ]]; do ((++rank)); done
+    echo "$rank $file"
+  done | sort -sn | cut -d ' ' -f 2-
+}
