@@ -99,7 +99,6 @@ mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error) {
     block = new_block(context, capacity, bytes, error);
   if (!block) return NULL;
   block->references = 1;
-  block->undo_bytes = 0;
   stats->bytes_in_use += (int64_t)capacity;
   if (stats->bytes_in_use > stats->peak_bytes) stats->peak_bytes = stats->bytes_in_use;
   return block;

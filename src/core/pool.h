@@ -11,7 +11,6 @@ typedef struct mf_block {
   void *data; /* a device address */
   size_t capacity;
   int64_t references;
-  size_t undo_bytes; /* kept for old readers by writes in place; see ops/in_place.c */
   struct mf_block *next_of_class, *previous_of_class, *newer, *older; /* while idle */
 } mf_block;
 

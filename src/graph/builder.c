@@ -51,7 +51,8 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
   node->input_count = numel ? (uint8_t)input_count : 0;
   node->op = node->axes = node->runs = 0;
   node->ndim = (uint8_t)ndim;
-  node->reused = node->is_donor = false;
+  node->reused = node->is_donor = node->is_undo = false;
+  node->undo_bytes = 0;
   node->dtype = dtype;
   node->visit = -1;
   node->references = 1;

@@ -2,12 +2,18 @@
 
 #include <string.h>
 
+static void leave_undo_chain(mf_node *node) {
+  if (node->is_undo) node->inputs[0]->undo_bytes = 0;
+  node->is_undo = false;
+}
+
 /* Frees through a work list, since a graph may be deeper than the C stack. */
 void mf_node_release(mf_context *context, mf_node *node) {
   if (!node || --node->references > 0) return;
   node->next = NULL;
   while (node) {
     mf_node *rest = node->next;
+    leave_undo_chain(node);
     for (int i = 0; i < node->input_count; i++) {
       mf_node *input = node->inputs[i];
       if (!input || --input->references > 0) continue;
@@ -22,6 +28,7 @@ void mf_node_release(mf_context *context, mf_node *node) {
 }
 
 void mf_node_store(mf_context *context, mf_node *node, mf_block *block) {
+  leave_undo_chain(node);
   for (int i = 0; i < node->input_count; i++) mf_node_release(context, node->inputs[i]);
   node->kind = MF_NODE_STORED;
   node->op = node->axes = node->input_count = node->runs = 0;
@@ -34,6 +41,7 @@ void mf_node_store(mf_context *context, mf_node *node, mf_block *block) {
 mf_block *mf_node_unstore(mf_node *node, const mf_node *recipe) {
   mf_block *block = node->block;
   node->block = NULL;
+  node->is_undo = true;
   node->kind = recipe->kind;
   node->op = recipe->op;
   node->axes = recipe->axes;

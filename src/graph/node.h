@@ -46,6 +46,7 @@ typedef struct mf_node {
   uint8_t runs;  /* how often it was computed without being stored */
   bool reused;   /* it gained a consumer after a run */
   bool is_donor; /* stored data that a patch may overwrite */
+  bool is_undo;  /* it was stored, and now takes back a write to its first input; see ops/in_place.h */
   mf_dtype dtype;
   int32_t visit; /* its place in the walk in progress, or -1 */
   int64_t references, handles;
@@ -53,6 +54,7 @@ typedef struct mf_node {
   /* Upper estimates for the pending graph under it, which count shared nodes once for each path. */
   int64_t pending_nodes, held_bytes;
   mf_block *block;
+  size_t undo_bytes; /* held by the chain of such nodes that ends here */
   struct mf_node *inputs[3];
   struct mf_node *next; /* in a builder's temporaries, or among nodes being freed */
   int64_t shape[MF_MAX_RANK];

@@ -73,7 +73,7 @@ mf_node *mf_patch_in_place(mf_call *call, mf_node *base, const mf_patch *patch) 
   if (!evaluate_operands(b, base, patch, offset)) return NULL;
   mf_block *block = base->block;
   bool is_shared = base->references > 1;
-  size_t undo_bytes = block->undo_bytes + mf_node_bytes(patch->values) + UNDO_OVERHEAD;
+  size_t undo_bytes = base->undo_bytes + mf_node_bytes(patch->values) + UNDO_OVERHEAD;
   bool copies = block->references > 1 || (is_shared && undo_bytes > mf_node_bytes(base));
 
   mf_node *heir = copies ? mf_build_stored(b, base->dtype, base->ndim, base->shape)
@@ -98,7 +98,7 @@ mf_node *mf_patch_in_place(mf_call *call, mf_node *base, const mf_patch *patch) 
   }
   if (!(offset < 0 ? evaluate(b, result) : write_dense(b, heir, patch->values, offset))) return NULL;
   if (recipe) {
-    block->undo_bytes = undo_bytes;
+    result->undo_bytes = undo_bytes;
     mf_block_release(b->context, mf_node_unstore(base, recipe));
   }
   return result;

@@ -20,24 +20,27 @@ void mf_evaluator_free(mf_context *context) {
 }
 
 /* A node that has run and then gained a consumer is stored, or a loop would replay its history. One that is
- * much larger than its inputs must first prove to be in steady use, or to have a long history. */
-static bool is_worth_storing(const mf_visit *visit) {
-  enum { MODEST_BYTES = 32 << 20, LARGE_BYTES = 1 << 30, LONG_HISTORY = 48 };
+ * much larger than its inputs must first prove to be in steady use, or to have a long history. And a formula
+ * may stand for more elements than any memory holds, so a large node needs as much real data beneath. */
+static bool is_worth_storing(const mf_visit *visit, size_t data_bytes) {
+  enum { MODEST_BYTES = 32 << 20, LARGE_BYTES = 1 << 30, LONG_HISTORY = 16 };
   const mf_node *node = visit->node;
-  if (!mf_visit_expands(visit) && visit->source > 0) return true;
   size_t bytes = mf_node_bytes(node);
-  return (bytes <= MODEST_BYTES && (node->runs > 1 || visit->source == 0)) ||
+  if (bytes > LARGE_BYTES && bytes / MF_TINY > data_bytes) return false;
+  return !mf_visit_expands(visit) || (bytes <= MODEST_BYTES && node->runs > 1) ||
          (bytes <= LARGE_BYTES && node->pending_nodes > LONG_HISTORY);
 }
 
-bool mf_walk_for_evaluation(mf_context *context, mf_node *const *roots, size_t count, mf_error *error) {
-  mf_walk *walk = &context->evaluator->walk;
-  if (!mf_walk_graph(walk, roots, count, error)) return false;
+bool mf_require_reused(mf_walk *walk) {
+  size_t data_bytes = 0;
+  bool added = false;
   for (size_t i = 0; i < walk->visits.count; i++) {
     mf_visit *visit = &walk->visits.items[i];
-    visit->required |= visit->node->reused && is_worth_storing(visit);
+    if (visit->node->block) data_bytes += visit->node->block->capacity;
+    if (visit->node->reused && !visit->required && is_worth_storing(visit, data_bytes))
+      added = visit->required = true;
   }
-  return true;
+  return added;
 }
 
 /* Everything that a plan depends on, which leaves out data and scalars. */
@@ -75,10 +78,8 @@ static mf_plan *cached_plan(mf_evaluator *evaluator, mf_error *error) {
   return NULL;
 }
 
-bool mf_evaluate(mf_context *context, mf_node *const *roots, size_t count, mf_error *error) {
+static bool run_walk(mf_context *context, mf_error *error) {
   mf_evaluator *evaluator = context->evaluator;
-  if (!mf_walk_for_evaluation(context, roots, count, error)) return false;
-  if (evaluator->walk.visits.count == 0) return true;
   if (evaluator->planner.programs.count > MAX_PROGRAMS) {
     drop_plans(evaluator);
     mf_planner_drop_programs(&evaluator->planner, context, MAX_PROGRAMS / 2);
@@ -89,4 +90,18 @@ bool mf_evaluate(mf_context *context, mf_node *const *roots, size_t count, mf_er
   bool done = plan && mf_run_plan(&evaluator->runner, context, plan, &evaluator->walk, error);
   if (!is_cached) mf_plan_free(plan);
   return done;
+}
+
+bool mf_evaluate(mf_context *context, mf_node *const *roots, size_t count, mf_error *error) {
+  mf_walk *walk = &context->evaluator->walk;
+  if (!mf_walk_graph(walk, roots, count, error)) return false;
+  if (walk->visits.count == 0) return true;
+  if (!mf_require_reused(walk)) return run_walk(context, error);
+  /* Storing what is reused only saves time, so it gives way when memory is short. */
+  mf_error failure;
+  if (run_walk(context, &failure)) return true;
+  if (failure.code == MF_OUT_OF_MEMORY)
+    return mf_walk_graph(walk, roots, count, error) && run_walk(context, error);
+  if (error) *error = failure;
+  return false;
 }

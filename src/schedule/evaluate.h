@@ -18,8 +18,8 @@ void mf_evaluator_free(mf_context *context);
 /* Stores the roots, scheduled together. A failure changes no node. */
 bool mf_evaluate(mf_context *context, mf_node *const *roots, size_t count, mf_error *error);
 
-/* Lists the graph in the evaluator's walk, with all that mf_evaluate would store marked as required. */
-bool mf_walk_for_evaluation(mf_context *context, mf_node *const *roots, size_t count, mf_error *error);
+/* Marks as required the nodes that are worth storing for later. Whether there were any. */
+bool mf_require_reused(mf_walk *walk);
 
 /* Runs part of the graph under a new node if it has grown too long, or holds too much memory. */
 bool mf_bound_pending(mf_context *context, mf_node *node, mf_error *error);

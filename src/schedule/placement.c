@@ -11,7 +11,12 @@ enum {
   MAX_OUTPUTS = 16,
   MAX_RECOMPUTATIONS = 4,
   CHEAP_COST = 4,
-  JOIN_WINDOW = 16 /* how many groups are tried for an output */
+  MAX_TEMPORARIES = 3, /* for one kernel to read, once they are large */
+  LARGE_TEMPORARY_BYTES = 8 << 20,
+  /* How many of the latest groups are tried for an output. An older group runs later, and would keep the
+   * output's inputs in memory until then. */
+  RESULT_WINDOW = 16,
+  TEMPORARY_WINDOW = 3
 };
 
 static const mf_visit *visit_at(const mf_placement *p, int32_t index) {
@@ -29,6 +34,10 @@ static int budget(const mf_placement *p) { return p->cautious ? CAUTIOUS_BUDGET 
 
 static bool is_looped_reduction(const mf_placement *p, const mf_node *node) {
   return node->kind == MF_NODE_REDUCE && !mf_unrolls_reduction(p, node);
+}
+
+static bool is_library_call(const mf_node *node) {
+  return node->kind == MF_NODE_MATMUL || node->kind == MF_NODE_FFT;
 }
 
 static int own_cost(const mf_node *node) {
@@ -71,6 +80,12 @@ static bool is_patch(const mf_placement *p, int32_t index) {
   return place_at(p, index)->is_patched || !is_short_concatenation(node);
 }
 
+/* A sum of many products would otherwise be one kernel, with every product waiting in memory for it. */
+static bool is_crowded(const mf_placement *p, const mf_group *group, int32_t index) {
+  return group->temporaries >= MAX_TEMPORARIES && group->temporary_bytes >= LARGE_TEMPORARY_BYTES &&
+         place_at(p, index)->may_need_temporaries;
+}
+
 static bool has_room(const mf_placement *p, const mf_use *use, int32_t index) {
   const mf_visit *visit = visit_at(p, index);
   const mf_group *group = group_at(p, use->group);
@@ -78,6 +93,7 @@ static bool has_room(const mf_placement *p, const mf_use *use, int32_t index) {
   if (added == 0) return true;
   /* Storing all the pairs that a reduction sums would cost more than compiling a longer kernel. */
   if (use->in_loop && mf_visit_expands(visit)) return group->operations + added <= 3 * budget(p);
+  if (is_crowded(p, group, index) && !mf_visit_expands(visit)) return false;
   /* A long chain is cut where it repeats itself, so that its pieces are one kernel and not many. */
   bool repeats = group->operations >= budget(p) / 2 && visit->node->pending_nodes > budget(p) / 2 &&
                  visit->signature == visit_at(p, group->founder)->signature;
@@ -100,10 +116,10 @@ static bool can_compute_at(const mf_placement *p, const mf_use *use, int32_t ind
   return mf_node_only_moves(node) || is_worth_repeating(p, use, index);
 }
 
-static bool take_reduction(const mf_placement *p, const mf_use *use, const mf_node *node) {
+static bool take_reduction(const mf_placement *p, const mf_use *use, int32_t index) {
   mf_group *group = group_at(p, use->group);
-  return visit_at(p, group->founder)->node->kind != MF_NODE_SCATTER &&
-         mf_group_take_reduction(group, node, use);
+  return visit_at(p, group->founder)->node->kind != MF_NODE_SCATTER && !is_crowded(p, group, index) &&
+         mf_group_take_reduction(group, visit_at(p, index)->node, use);
 }
 
 /* Several different uses mean several computations, which only a node too large to store is worth. */
@@ -111,9 +127,8 @@ static bool try_fusing(const mf_placement *p, int32_t index) {
   const mf_visit *visit = visit_at(p, index);
   const mf_node *node = visit->node;
   const mf_use *use = first_use(p, index);
-  if (node->kind == MF_NODE_SCATTER || node->kind == MF_NODE_MATMUL || node->kind == MF_NODE_FFT)
-    return false;
-  if (is_looped_reduction(p, node)) return use->next == MF_NOWHERE && take_reduction(p, use, node);
+  if (node->kind == MF_NODE_SCATTER || is_library_call(node)) return false;
+  if (is_looped_reduction(p, node)) return use->next == MF_NOWHERE && take_reduction(p, use, index);
   int allowed = mf_visit_expands(visit) && !p->cautious ? MAX_RECOMPUTATIONS : 1;
   for (int count = 1; use; use = use_at(p, use->next), count++)
     if ((count > allowed && !is_movement(node)) || !can_compute_at(p, use, index)) return false;
@@ -151,12 +166,12 @@ static bool join_consumer(const mf_placement *p, int32_t index, int32_t consumer
   const mf_group *group = group_at(p, consumer);
   unsigned axes, all = mf_group_all_axes(group);
   if (count != 1 || !mf_use_is_direct(output, node->ndim, &axes)) return false;
-  if (is_looped_reduction(p, node)) return take_reduction(p, output, node);
+  if (is_looped_reduction(p, node)) return take_reduction(p, output, index);
   return (axes == all || axes == (all & ~group->reduced)) && has_room(p, output, index);
 }
 
 static bool join_stranger(const mf_placement *p, int32_t index, int32_t stranger, mf_use *output) {
-  if (!takes_outputs(p, stranger)) return false;
+  if (!takes_outputs(p, stranger) || is_crowded(p, group_at(p, stranger), index)) return false;
   const mf_node *node = visit_at(p, index)->node;
   mf_group *group = group_at(p, stranger);
   int8_t axes[MF_MAX_RANK];
@@ -185,8 +200,8 @@ static bool store_fused(mf_placement *p, int32_t index) {
   int32_t consumer = earliest_consumer(p, index);
   mf_use output;
   bool joined = consumer != MF_NOWHERE && join_consumer(p, index, consumer, &output);
-  int32_t end = (int32_t)mf_smaller((int64_t)p->groups.count, consumer + 1 + JOIN_WINDOW);
-  for (int32_t group = consumer + 1; !joined && group < end; group++)
+  int32_t end = (int32_t)p->groups.count, window = place->needs_memory ? RESULT_WINDOW : TEMPORARY_WINDOW;
+  for (int32_t group = (int32_t)mf_larger(consumer + 1, end - window); !joined && group < end; group++)
     joined = join_stranger(p, index, group, &output);
   if (!joined) {
     mf_group *group = add_group(p, MF_GROUP_FUSED, index);
@@ -237,15 +252,29 @@ static bool store(mf_placement *p, int32_t index) {
   }
   place_at(p, index)->owner = index;
   if (kind == MF_NODE_UNWRITTEN) return add_group(p, MF_GROUP_BLANK, index) != NULL;
-  if (kind == MF_NODE_MATMUL || kind == MF_NODE_FFT) return store_library_call(p, index);
+  if (is_library_call(visit->node)) return store_library_call(p, index);
   return is_patch(p, index) ? store_patch(p, index) : store_fused(p, index);
+}
+
+static void charge_readers(const mf_placement *p, int32_t index) {
+  int32_t charged = place_at(p, index)->group;
+  for (const mf_use *use = first_use(p, index); use; use = use_at(p, use->next)) {
+    if (use->group == charged || use->group == place_at(p, index)->group) continue;
+    mf_group *group = group_at(p, charged = use->group);
+    group->temporaries++;
+    group->temporary_bytes +=
+        mf_smaller((int64_t)mf_node_bytes(visit_at(p, index)->node), LARGE_TEMPORARY_BYTES);
+  }
 }
 
 static bool place_node(mf_placement *p, int32_t index) {
   const mf_place *place = place_at(p, index);
   if (visit_at(p, index)->node->kind == MF_NODE_STORED) return true;
-  if (place->needs_memory || (place->first_use != MF_NOWHERE && !try_fusing(p, index)))
-    return store(p, index);
+  if (place->needs_memory || (place->first_use != MF_NOWHERE && !try_fusing(p, index))) {
+    if (!store(p, index)) return false;
+    if (!visit_at(p, index)->required) charge_readers(p, index);
+    return true;
+  }
   for (int32_t use = place->first_use; use != MF_NOWHERE; use = use_at(p, use)->next)
     if (!compute_at(p, *use_at(p, use), index)) return false;
   return true;
@@ -255,15 +284,21 @@ static void start_place(const mf_placement *p, int32_t index) {
   const mf_visit *visit = visit_at(p, index);
   const mf_node *node = visit->node;
   int64_t cost = own_cost(node);
-  bool ends_in_data =
-      is_looped_reduction(p, node) || node->kind == MF_NODE_MATMUL || node->kind == MF_NODE_FFT;
-  for (int i = 0; i < node->input_count && !ends_in_data; i++) cost += place_at(p, visit->inputs[i])->cost;
+  bool ends_in_data = is_looped_reduction(p, node) || is_library_call(node), may_need_temporaries = false;
+  for (int i = 0; i < node->input_count; i++) {
+    const mf_visit *input = visit_at(p, visit->inputs[i]);
+    if (!ends_in_data) cost += place_at(p, visit->inputs[i])->cost;
+    may_need_temporaries |= place_at(p, visit->inputs[i])->may_need_temporaries ||
+                            is_library_call(input->node) ||
+                            (input->node->input_count > 0 && input->consumers > 1);
+  }
   *place_at(p, index) = (mf_place){.group = MF_NOWHERE,
                                    .owner = node->kind == MF_NODE_STORED ? index : MF_NOWHERE,
                                    .first_use = MF_NOWHERE,
                                    .reader = MF_NOWHERE,
                                    .cost = (int32_t)mf_smaller(cost, INT16_MAX),
-                                   .needs_memory = visit->required};
+                                   .needs_memory = visit->required,
+                                   .may_need_temporaries = may_need_temporaries};
 }
 
 bool mf_place_walk(mf_placement *p, const mf_walk *walk, bool cautious, mf_error *error) {

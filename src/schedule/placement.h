@@ -30,6 +30,8 @@ typedef struct mf_group {
   bool whole_rows;   /* one worker sees all of a row, so later sweeps can use the results of earlier ones */
   bool late_reduced; /* work was placed before its axes became reduced ones */
   int operations, outputs, reductions;
+  int temporaries; /* that it reads, all of which are in memory at once */
+  int64_t temporary_bytes;
 } mf_group;
 
 typedef struct mf_place {
@@ -42,6 +44,7 @@ typedef struct mf_place {
   int32_t reader; /* the earliest group to run that needs it in memory */
   int32_t cost;   /* of the elementwise work down to the nearest data */
   bool needs_memory, is_patched;
+  bool may_need_temporaries; /* something beneath it is likely to be stored */
 } mf_place;
 
 typedef struct mf_placement {

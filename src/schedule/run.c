@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { KEPT_BYTES = 256 << 20, KEPT_AT_LEAST = 4 };
+enum { KEPT_BYTES = 128 << 20, KEPT_AT_LEAST = 4 };
 
 typedef struct run {
   mf_context *context;
@@ -19,7 +19,7 @@ static void keep(const run *r, int32_t index) {
 }
 
 /* A temporary that stays reachable is kept, so that it is not computed again. Most such are reachable only
- * from dead handles, so the cheap ones are kept only up to a budget, the latest first. */
+ * from dead handles, so they are kept only up to a budget, the latest first. */
 static void choose_kept(const run *r) {
   int64_t limit = r->context->memory_limit, budget = limit && limit / 4 < KEPT_BYTES ? limit / 4 : KEPT_BYTES;
   int kept = 0;
@@ -31,9 +31,12 @@ static void choose_kept(const run *r) {
     if (visit->required || !r->plan->has_temporaries || visit->node->input_count == 0) continue;
     holding->survives |= visit->node->references > visit->consumers;
     if (holding->survives && slot->owner == index && !slot->is_claimed) {
-      budget -= (int64_t)mf_node_bytes(visit->node);
-      if (slot->is_costly || budget >= 0 || (!limit && kept < KEPT_AT_LEAST)) keep(r, index);
-      kept += holding->is_kept;
+      int64_t bytes = (int64_t)mf_node_bytes(visit->node);
+      if (bytes <= budget || ((slot->is_costly || !limit) && kept < KEPT_AT_LEAST)) {
+        keep(r, index);
+        kept++;
+        budget -= bytes;
+      }
     }
     for (int i = 0; holding->survives && !holding->is_kept && i < visit->node->input_count; i++)
       r->holdings[visit->inputs[i]].survives = true;
