@@ -114,10 +114,26 @@ static bool unroll_power(mf_builder *b, mf_node *x, const mf_tensor *exponent, m
   return true;
 }
 
+/* No dtype holds both u64 and a signed integer. A negative value is the less; any other compares as u64. */
+static mf_node *compare_mixed_signs(mf_call *call, mf_binary_op op, mf_node *left, mf_node *right) {
+  mf_builder *b = &call->b;
+  mf_node *nodes[] = {left, right};
+  if (!mf_broadcast_together(call, nodes, 2)) return NULL;
+  bool swaps = rules[op].rule & SWAPS;
+  mf_primitive primitive = rules[op].primitive;
+  mf_node *x = nodes[swaps], *y = nodes[!swaps], *with_sign = mf_is_signed(x->dtype) ? x : y;
+  mf_node *plain = combine(b, primitive, mf_build_cast(b, x, MF_U64), mf_build_cast(b, y, MF_U64));
+  bool if_negative = primitive == MF_P_NE || (primitive != MF_P_EQ && with_sign == x);
+  return choose(b, with_number(b, MF_P_LT, with_sign, 0), number(b, plain, if_negative), plain);
+}
+
 mf_node *mf_binary_node(mf_call *call, mf_binary_op op, const mf_tensor *left, const mf_tensor *right) {
   const mf_tensor *operands[] = {left, right};
   mf_builder *b = &call->b;
   int rule = rules[op].rule;
+  if ((rule & COMPARES) && left->node && right->node && mf_is_integer(left->node->dtype) &&
+      mf_is_integer(right->node->dtype) && mf_promote(left->node->dtype, right->node->dtype) == MF_F64)
+    return compare_mixed_signs(call, op, left->node, right->node);
   mf_dtype own = rule & TESTS_TRUTH ? MF_BOOL : mf_common_dtype(operands, 2), dtype = own;
   if (rule & COMPARES) dtype = comparison_dtype(operands, own);
   if ((rule & GIVES_FLOAT) && mf_kind_of(dtype) < MF_KIND_FLOAT) dtype = MF_F32;

@@ -102,9 +102,11 @@ mf_tensor *mf_range_integers(mf_context *context, int64_t from, int64_t to, int6
 }
 
 static mf_node *linspace(mf_builder *b, double from, double to, int64_t n, mf_dtype dtype) {
-  double intervals = (double)(n - 1), step = n > 1 ? (to - from) / intervals : 0;
-  if (!isfinite(step)) step = to / intervals - from / intervals;
-  mf_node *values = progression(b, mf_element_of(from), mf_element_of(step), n, MF_F64);
+  double intervals = (double)(n - 1),
+         scale = isfinite(to - from) ? 1 : 2; /* at half scale nothing overflows */
+  double step = n > 1 ? (to / scale - from / scale) / intervals : 0;
+  mf_node *values =
+      scaled(b, progression(b, mf_element_of(from / scale), mf_element_of(step), n, MF_F64), scale);
   mf_node *is_last = with_number(b, MF_P_EQ, mf_build_iota(b, MF_F64, n), fmax(intervals, 1));
   values = choose(b, is_last, number(b, values, to), values);
   return mf_build_cast(b, mf_is_integer(dtype) ? apply(b, MF_P_FLOOR, values) : values, dtype);

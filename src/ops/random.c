@@ -91,11 +91,19 @@ static double nearest_inside(double bound, mf_dtype dtype, bool from_below) {
   return mf_element_load(&stored, dtype, 0).parts[0];
 }
 
+static double rounded_to(double value, mf_dtype dtype) {
+  double stored = 0;
+  mf_element element = mf_element_of(value);
+  mf_element_store(&element, &stored, dtype, 0);
+  return mf_element_load(&stored, dtype, 0).parts[0];
+}
+
 static mf_node *uniform(sampler *s, double low, double high, mf_dtype dtype) {
   mf_builder *b = &s->call.b;
-  if (!isfinite(low)) return MF_NO_NODE(mf_fail_number(b->error, "low", low, "finite"));
-  if (!isfinite(high) || high <= low)
-    return MF_NO_NODE(mf_fail_number(b->error, "high", high, "finite and above low"));
+  if (!isfinite(rounded_to(low, dtype)))
+    return MF_NO_NODE(mf_fail_number(b->error, "low", low, "finite in the dtype"));
+  if (!isfinite(rounded_to(high, dtype)) || high <= low)
+    return MF_NO_NODE(mf_fail_number(b->error, "high", high, "finite in the dtype, and above low"));
   double least = nearest_inside(low, dtype, false), most = nearest_inside(high, dtype, true);
   if (least > most)
     return MF_NO_NODE(
@@ -167,13 +175,25 @@ static mf_node *below(sampler *s, uint64_t span) {
   return carry;
 }
 
+/* Whether a dtype other than an integer holds the bound, and so every whole number nearer to 0. */
+static bool holds_all_up_to(int64_t bound, mf_dtype dtype) {
+  static const int digits[] = {[MF_F16] = 11, [MF_BF16] = 8, [MF_F32] = 24, [MF_F64] = 53};
+  int64_t limit = INT64_C(1) << digits[mf_real_dtype(dtype)];
+  return bound <= limit && bound >= (dtype == MF_BOOL ? 0 : -limit);
+}
+
+static bool check_bound(mf_call *call, const char *param, int64_t bound, mf_dtype dtype) {
+  mf_element element = mf_element_of_integer(bound);
+  if (mf_is_integer(dtype)) return mf_check_fits(call, &element, dtype, param);
+  return holds_all_up_to(bound, dtype) ||
+         mf_fail_integer(call->b.error, param, bound,
+                         "within the whole numbers that the dtype holds exactly");
+}
+
 static mf_node *integers(sampler *s, int64_t low, int64_t high, mf_dtype dtype) {
   mf_builder *b = &s->call.b;
-  mf_element bounds[] = {mf_element_of_integer(low), mf_element_of_integer(high)};
   if (high < low) return MF_NO_NODE(mf_fail_integer(b->error, "high", high, "at least low"));
-  if (!mf_check_fits(&s->call, &bounds[0], dtype, "low") ||
-      !mf_check_fits(&s->call, &bounds[1], dtype, "high"))
-    return NULL;
+  if (!check_bound(&s->call, "low", low, dtype) || !check_bound(&s->call, "high", high, dtype)) return NULL;
   mf_node *offsets = mf_build_cast(b, below(s, (uint64_t)high - (uint64_t)low + 1), MF_I64);
   return mf_build_cast(b, plus(b, offsets, integer(b, offsets, low)), dtype);
 }
