@@ -1,5 +1,5 @@
 /* The stand-in for cuFFT computes what the manual says, and catches each planted bug. */
-#include "cudasim_vendor.h"
+#include "cudasim_harness.h"
 
 #include <cufft.h>
 

@@ -3,7 +3,7 @@
 #define MF_TESTS_CUDASIM_KERNELS_H
 
 #include "../cudasim/image.h"
-#include "cudasim_vendor.h"
+#include "cudasim_harness.h"
 
 #include <nvrtc.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 /* The simulator judges a whole process: how it starts, what its threads have current, and what it leaves. */
-#include "cudasim_vendor.h"
+#include "cudasim_harness.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* The simulator's memory and streams forgive nothing that hardware might not. */
-#include "cudasim_vendor.h"
+#include "cudasim_harness.h"
 
 enum { MEMORY = 1 << 20 };
 

@@ -1,7 +1,7 @@
-/* For the tests of the stand-ins for cuBLAS and cuFFT. Each case has a process of its own, with two GPUs,
+/* For the tests of the simulator. Each case has a process of its own, with two GPUs,
  * since the simulator reads its environment once and a lost GPU stays lost. */
-#ifndef MF_TESTS_CUDASIM_VENDOR_H
-#define MF_TESTS_CUDASIM_VENDOR_H
+#ifndef MF_TESTS_CUDASIM_HARNESS_H
+#define MF_TESTS_CUDASIM_HARNESS_H
 
 #include "check.h"
 
