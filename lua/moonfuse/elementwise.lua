@@ -11,8 +11,8 @@ local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
 
-local type, istype = type, ffi.istype
-local Handle, adopt, check_garbage = handles.Handle, handles.adopt, collector.check
+local type = type
+local is_tensor, adopt, check_garbage = handles.is_tensor, handles.adopt, collector.check
 local given, report, result = arguments.given, errors.report, call.result
 
 local elementwise = {}
@@ -51,7 +51,7 @@ function elementwise.allclose(a, b, options)
   return close[0]
 end
 
-local function is_usable(value) return istype(Handle, value) and value._pointer ~= nil end
+local function is_usable(value) return is_tensor(value) and value._pointer ~= nil end
 
 --- Ends a direct call. `body` is its general form, for a retry.
 local function finish(pointer, name, body, a, b)

@@ -4,7 +4,7 @@
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 
-local istype = ffi.istype
+local cast, istype = ffi.cast, ffi.istype
 
 local handles = {}
 
@@ -35,11 +35,15 @@ handles.Handle = Handle
 --- A list for C to write new tensors to.
 handles.PointerArray = PointerArray
 
+-- The ctype itself passes `istype` too, and compiling a field access on it can crash LuaJIT. A cast tells them
+-- apart in code that compiles: it gives a handle's address, but a ctype's number.
+local Address = ffi.typeof("const void *")
+local CTYPE_AS_ADDRESS = cast(Address, Handle)
+
 ---@param value any
 ---@return boolean
 function handles.is_tensor(value)
-  -- Not a tail call: LuaJIT would trace on into each caller, fail, and blacklist every loop that comes here.
-  return (istype(Handle, value))
+  return istype(Handle, value) and cast(Address, value) ~= CTYPE_AS_ADDRESS
 end
 
 local function grow()

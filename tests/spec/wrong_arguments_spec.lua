@@ -173,3 +173,18 @@ describe("wrong arguments", function()
     end)
   end
 end)
+
+describe("the ctype of a tensor", function()
+  it("is refused like any other non-tensor, also once the call is compiled", function()
+    local x = mf.ones(2)
+    local values, refusals, expected = { x, ffi.typeof(x) }, 0, 0
+    assert.is_false(mf.is_tensor(values[2]))
+    for i = 1, 3000 do
+      local is_ctype = i % 7 < 3
+      local _, result = pcall(mf.add, x, values[is_ctype and 2 or 1])
+      if is_ctype then expected = expected + 1 end
+      if mf.is_error(result) and result.code == "INVALID_ARGUMENT" then refusals = refusals + 1 end
+    end
+    assert.equal(expected, refusals)
+  end)
+end)
