@@ -290,25 +290,24 @@ MF_API void mf_string_release(char *string);
 /* ---- Elementwise operations, with NumPy's broadcasting and PyTorch's promotion ---- */
 
 /* X(constant, name). New operations go last. */
-#define MF_UNARY_OPS(X)                                                                                   \
-  X(NEG, neg)                                                                                             \
-  X(ABS, abs) X(SIGN, sign) X(SQUARE, square) X(SQRT, sqrt) X(RSQRT, rsqrt) X(EXP, exp) X(EXP2, exp2)     \
-      X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) X(COS, cos)   \
-          X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) \
-              X(ERF, erf) X(FLOOR, floor) X(CEIL, ceil) X(ROUND, round) X(TRUNC, trunc) X(ISNAN, isnan)   \
-                  X(ISINF, isinf) X(ISFINITE, isfinite) X(LOGICAL_NOT, logical_not) X(BIT_NOT, bit_not)   \
-                      X(REAL, real) X(IMAG, imag) X(CONJ, conj) X(ANGLE, angle)
-#define MF_BINARY_OPS(X)                                                                                  \
-  X(ADD, add)                                                                                             \
-  X(SUB, sub) X(MUL, mul) X(DIV, div) X(FLOOR_DIV, floor_div) X(MOD, mod) X(POW, pow) X(ATAN2, atan2)     \
-      X(MINIMUM, minimum) X(MAXIMUM, maximum) X(EQ, eq) X(NE, ne) X(LT, lt) X(LE, le) X(GT, gt) X(GE, ge) \
-          X(LOGICAL_AND, logical_and) X(LOGICAL_OR, logical_or) X(LOGICAL_XOR, logical_xor)               \
-              X(BIT_AND, bit_and) X(BIT_OR, bit_or) X(BIT_XOR, bit_xor) X(SHIFT_LEFT, shift_left)         \
-                  X(SHIFT_RIGHT, shift_right) X(COMPLEX, complex)
-#define MF_REDUCTIONS(X)                                                                              \
-  X(SUM, sum)                                                                                         \
-  X(PROD, prod) X(MEAN, mean) X(VAR, var) X(STD, std) X(MIN, min) X(MAX, max) X(ANY, any) X(ALL, all) \
-      X(NORM, norm) X(ARGMIN, argmin) X(ARGMAX, argmax)
+/* clang-format off */
+#define MF_UNARY_OPS(X) \
+  X(NEG, neg) X(ABS, abs) X(SIGN, sign) X(SQUARE, square) X(SQRT, sqrt) X(RSQRT, rsqrt) X(EXP, exp) \
+  X(EXP2, exp2) X(EXPM1, expm1) X(LOG, log) X(LOG2, log2) X(LOG10, log10) X(LOG1P, log1p) X(SIN, sin) \
+  X(COS, cos) X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) \
+  X(TANH, tanh) X(ERF, erf) X(FLOOR, floor) X(CEIL, ceil) X(ROUND, round) X(TRUNC, trunc) X(ISNAN, isnan) \
+  X(ISINF, isinf) X(ISFINITE, isfinite) X(LOGICAL_NOT, logical_not) X(BIT_NOT, bit_not) X(REAL, real) \
+  X(IMAG, imag) X(CONJ, conj) X(ANGLE, angle)
+#define MF_BINARY_OPS(X) \
+  X(ADD, add) X(SUB, sub) X(MUL, mul) X(DIV, div) X(FLOOR_DIV, floor_div) X(MOD, mod) X(POW, pow) \
+  X(ATAN2, atan2) X(MINIMUM, minimum) X(MAXIMUM, maximum) X(EQ, eq) X(NE, ne) X(LT, lt) X(LE, le) X(GT, gt) \
+  X(GE, ge) X(LOGICAL_AND, logical_and) X(LOGICAL_OR, logical_or) X(LOGICAL_XOR, logical_xor) \
+  X(BIT_AND, bit_and) X(BIT_OR, bit_or) X(BIT_XOR, bit_xor) X(SHIFT_LEFT, shift_left) \
+  X(SHIFT_RIGHT, shift_right) X(COMPLEX, complex)
+#define MF_REDUCTIONS(X) \
+  X(SUM, sum) X(PROD, prod) X(MEAN, mean) X(VAR, var) X(STD, std) X(MIN, min) X(MAX, max) X(ANY, any) \
+  X(ALL, all) X(NORM, norm) X(ARGMIN, argmin) X(ARGMAX, argmax)
+/* clang-format on */
 
 #define MF_DECLARE_OP(constant, name) MF_##constant,
 typedef enum mf_unary_op { MF_UNARY_OPS(MF_DECLARE_OP) MF_UNARY_COUNT } mf_unary_op;
