@@ -60,12 +60,12 @@ local function finish(pointer, name, body, a, b)
   return tensor
 end
 
----@return fun(x: mf.Operand, surplus: nil): mf.Tensor
+---@return fun(x: mf.Operand, ...: nil): mf.Tensor
 local function define_unary(op, name)
   local function body(x) return result(C.mf_unary(op, operands.one(x, "x"), report)) end
   local general = call.define(name, body)
-  return function(x, surplus)
-    if type(surplus) ~= "nil" or not is_usable(x) then return general(x, surplus) end
+  return function(x, ...)
+    if select("#", ...) > 0 or not is_usable(x) then return general(x, ...) end
     return finish(C.mf_unary(op, x._pointer, report), name, body, x)
   end
 end
@@ -78,17 +78,17 @@ local function with_number(op, tensor, value, number_first)
   return pointer
 end
 
----@return fun(a: mf.Operand, b: mf.Operand, surplus: nil): mf.Tensor
+---@return fun(a: mf.Operand, b: mf.Operand, ...: nil): mf.Tensor
 local function define_binary(op, name)
   local function body(a, b)
     local left, right = operands.pair(a, b)
     return result(C.mf_binary(op, left, right, report))
   end
   local general = call.define(name, body)
-  return function(a, b, surplus)
+  return function(a, b, ...)
     local pointer
-    if type(surplus) ~= "nil" then
-      return general(a, b, surplus)
+    if select("#", ...) > 0 then
+      return general(a, b, ...)
     elseif type(b) == "number" and is_usable(a) then
       pointer = with_number(op, a._pointer, b, false)
     elseif type(a) == "number" and is_usable(b) then

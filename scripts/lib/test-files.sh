@@ -5,7 +5,7 @@
 
 # Names that start with these take the longest, roughly in this order. They go first, so that no core is left
 # alone with one at the end.
-longest_first=(random_graph unary binary reduction casts examples movement indexing products fft sizes accuracy
+longest_first=(random_graph same_bits unary binary reduction casts examples movement indexing products fft sizes accuracy
   laziness collector math gpu_kit)
 
 # test_files_in PATH: the specs and C tests in a folder, or the one that is named.
@@ -22,6 +22,8 @@ belongs_in() {
   tests/c/cudasim_* | tests/spec/simulated/*) [[ $1 == simulated ]] ;;
   # These ask the real NVRTC, whose name the simulator takes, and run on no device.
   tests/spec/nvrtc_spec.lua | tests/spec/machine_code_spec.lua) [[ $1 != simulated ]] ;;
+  # It runs its copy of the kit on the CPU.
+  tests/spec/gpu_kit_spec.lua) [[ $1 == cpu ]] ;;
   # Only through the public header does a C test reach the default device.
   tests/c/*) [[ $1 != simulated ]] || grep -q '^#include "moonfuse.h"' "$root/$2" ;;
   esac

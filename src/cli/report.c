@@ -6,12 +6,18 @@
 
 enum { ERROR_VALUE = 1, MAX_FRAMES = 20 };
 
+/* The embedded modules are named "@moonfuse/NAME.lua". A script in a checkout called moonfuse starts alike,
+ * but lies in a further folder. */
+static bool is_embedded(const char *source) {
+  static const char prefix[] = "@moonfuse/";
+  return strncmp(source, prefix, strlen(prefix)) == 0 && !strchr(source + strlen(prefix), '/');
+}
+
 /* Moves `level` outwards to the next frame of the user's own Lua code. False when there is none. */
 static bool next_script_frame(lua_State *state, int *level, lua_Debug *frame) {
-  static const char embedded[] = "@moonfuse/";
   while (lua_getstack(state, ++*level, frame)) {
     lua_getinfo(state, "Sln", frame);
-    if (frame->currentline > 0 && strncmp(frame->source, embedded, strlen(embedded)) != 0) return true;
+    if (frame->currentline > 0 && !is_embedded(frame->source)) return true;
   }
   return false;
 }

@@ -1,10 +1,7 @@
 -- The kit, packed, moved, and run on the CPU with nothing of the checkout's or the system's Lua in reach.
-local mf = require "moonfuse"
 local shell = require "support.shell"
 
 describe("the GPU kit", function()
-  if mf.device() ~= "cpu" then return pending("is tested in the CPU's pass") end
-
   local folder, packing
   lazy_setup(function()
     folder = shell.make_folder()
