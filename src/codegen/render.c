@@ -105,7 +105,7 @@ static mf_phrase compute(const mf_renderer *r, const mf_instr *instr, const mf_p
 }
 
 static mf_phrase plain_form(const mf_renderer *r, int id) {
-  static const char *const index_functions[] = {
+  static const char *const index_functions[MF_IR_STORE + 1] = {
       [MF_IR_QUOTIENT] = "mf_quotient", [MF_IR_WRAP] = "mf_wrap",       [MF_IR_WRAP_ONCE] = "mf_wrap_once",
       [MF_IR_CLAMP] = "mf_clamp",       [MF_IR_REFLECT] = "mf_reflect", [MF_IR_POSITION] = "mf_clamp"};
   const mf_instr *instr = &r->kernel->instrs[id];
