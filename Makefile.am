@@ -45,6 +45,7 @@ libinternal_la_SOURCES = \
   src/ops/complex.c \
   src/ops/context.c \
   src/ops/create.c \
+  src/ops/data_check.c \
   src/ops/eval.c \
   src/ops/fft.c \
   src/ops/gather.c \
@@ -78,6 +79,7 @@ if WITH_CUDA
 libinternal_la_SOURCES += \
   src/cuda/backend.c \
   src/cuda/blas.c \
+  src/cuda/builtin.c \
   src/cuda/compiler.c \
   src/cuda/driver.c \
   src/cuda/fft.c \

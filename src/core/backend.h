@@ -2,7 +2,7 @@
 #ifndef MF_CORE_BACKEND_H
 #define MF_CORE_BACKEND_H
 
-#include "moonfuse.h"
+#include "core/routine.h"
 
 struct mf_kernel;
 
@@ -15,12 +15,13 @@ typedef struct mf_matrix_layout {
   int64_t batch_stride; /* not negative; 0 repeats one matrix */
 } mf_matrix_layout;
 
-/* c[batch, m, n] = a[batch, m, k] b[batch, k, n], with c dense. Every size is positive, and every size and
- * row stride fits an int. Operands are aligned only to their element. */
+/* c[batch, m, n] = alpha a[batch, m, k] b[batch, k, n] + beta c. Every size is positive, and every size and
+ * row stride fits an int. Operands are aligned only to their element. With a beta of 0, c is not read. */
 typedef struct mf_gemm {
   mf_dtype dtype; /* f32, f64, c64 or c128; or a half, accumulated in f32, where multiplies_halves is set */
   int64_t batch, m, n, k;
-  mf_matrix_layout a, b;
+  mf_matrix_layout a, b, c; /* c is not transposed, and its matrices do not overlap */
+  double alpha[2], beta[2]; /* real and imaginary parts */
 } mf_gemm;
 
 enum { MF_MAX_FFT_RANK = 3 };
@@ -72,6 +73,7 @@ typedef struct mf_backend {
                mf_error *error);
   bool (*transform)(mf_context *context, const mf_transform *transform, void *input, void *output,
                     mf_error *error);
+  const mf_routine *routines[MF_ROUTINE_COUNT];
 } mf_backend;
 
 #endif

@@ -23,6 +23,10 @@ struct mf_context {
   mf_pool pool;
   mf_recycler nodes, handles;
   struct mf_evaluator *evaluator;
+
+  /* While gradients are being taken; see graph/node.h */
+  int64_t oldest_lineage; /* or 0 */
+  struct mf_node *remembered;
 };
 
 #endif

@@ -95,39 +95,46 @@ static int stored_stride(const vectors *operand) {
   return operand->are_rows ? operand->between : operand->along;
 }
 
-static const float one_c64[2] = {1, 0}, zero_c64[2] = {0, 0};
-static const double one_c128[2] = {1, 0}, zero_c128[2] = {0, 0};
+static bool reads_c(const mf_gemm *gemm) { return gemm->beta[0] != 0 || gemm->beta[1] != 0; }
 
-static void multiply_matrices(mf_dtype dtype, const vectors *a, const vectors *b, int k, void *c,
-                              int c_stride) {
+static void multiply_matrices(const mf_gemm *gemm, const vectors *a, const vectors *b, void *c) {
+  const float alpha[] = {(float)gemm->alpha[0], (float)gemm->alpha[1]};
+  const float beta[] = {(float)gemm->beta[0], (float)gemm->beta[1]};
+  int k = (int)gemm->k, c_stride = (int)gemm->c.row_stride;
   enum CBLAS_TRANSPOSE a_op = a->are_rows ? CblasNoTrans : CblasTrans;
   enum CBLAS_TRANSPOSE b_op = b->are_rows ? CblasTrans : CblasNoTrans;
-#define GEMM(function, one, zero)                                                             \
-  blas.function(CblasRowMajor, a_op, b_op, a->count, b->count, k, one, (const void *)a->data, \
-                stored_stride(a), (const void *)b->data, stored_stride(b), zero, c, c_stride)
-  switch (dtype) {
-  case MF_F32: GEMM(cblas_sgemm, 1, 0); break;
-  case MF_F64: GEMM(cblas_dgemm, 1, 0); break;
-  case MF_C64: GEMM(cblas_cgemm, one_c64, zero_c64); break;
-  default: GEMM(cblas_zgemm, one_c128, zero_c128); break;
+#define GEMM(function, alpha, beta)                                                             \
+  blas.function(CblasRowMajor, a_op, b_op, a->count, b->count, k, alpha, (const void *)a->data, \
+                stored_stride(a), (const void *)b->data, stored_stride(b), beta, c, c_stride)
+  switch (gemm->dtype) {
+  case MF_F32: GEMM(cblas_sgemm, alpha[0], beta[0]); break;
+  case MF_F64: GEMM(cblas_dgemm, gemm->alpha[0], gemm->beta[0]); break;
+  case MF_C64: GEMM(cblas_cgemm, alpha, beta); break;
+  default: GEMM(cblas_zgemm, gemm->alpha, gemm->beta); break;
   }
 }
 
-static void multiply_by_vector(mf_dtype dtype, const vectors *matrix, const vectors *vector, int k, void *c) {
+/* Into a dense c, with a beta of 0. */
+static void multiply_by_vector(const mf_gemm *gemm, const vectors *matrix, const vectors *vector, void *c) {
+  static const float one_c64[] = {1, 0};
+  static const double one_c128[] = {1, 0};
+  const float alpha[] = {(float)gemm->alpha[0], (float)gemm->alpha[1]};
+  mf_dtype dtype = gemm->dtype;
+  int k = (int)gemm->k;
   /* A lone contiguous vector is read far faster as a row than as a column. */
   bool is_lone = matrix->count == 1 && matrix->along == 1, by_rows = matrix->are_rows || is_lone;
   int rows = by_rows ? matrix->count : k, columns = by_rows ? k : matrix->count;
   int stride = is_lone ? k : stored_stride(matrix);
   /* Some versions of gemv apply a beta of 0 by multiplying, which keeps a NaN. */
   memset(c, 0, (size_t)matrix->count * mf_dtype_size(dtype));
-#define GEMV(function, one)                                                             \
-  blas.function(CblasRowMajor, by_rows ? CblasNoTrans : CblasTrans, rows, columns, one, \
+#define GEMV(function, alpha, one)                                                        \
+  blas.function(CblasRowMajor, by_rows ? CblasNoTrans : CblasTrans, rows, columns, alpha, \
                 (const void *)matrix->data, stride, (const void *)vector->data, vector->along, one, c, 1)
   switch (dtype) {
-  case MF_F32: GEMV(cblas_sgemv, 1); break;
-  case MF_F64: GEMV(cblas_dgemv, 1); break;
-  case MF_C64: GEMV(cblas_cgemv, one_c64); break;
-  default: GEMV(cblas_zgemv, one_c128); break;
+  case MF_F32: GEMV(cblas_sgemv, alpha[0], 1); break;
+  case MF_F64: GEMV(cblas_dgemv, gemm->alpha[0], 1); break;
+  case MF_C64: GEMV(cblas_cgemv, alpha, one_c64); break;
+  default: GEMV(cblas_zgemv, gemm->alpha, one_c128); break;
   }
 }
 
@@ -175,27 +182,25 @@ static void multiply_tiles(void *argument, int64_t begin, int64_t end) {
     int64_t row = tile / p->across % p->down * p->height, column = tile % p->across * p->width;
     vectors a = part_of(p->a, matrix * gemm->a.batch_stride, row, p->height, p->element_bytes);
     vectors b = part_of(p->b, matrix * gemm->b.batch_stride, column, p->width, p->element_bytes);
-    char *c = p->c + ((matrix * gemm->m + row) * gemm->n + column) * p->element_bytes;
-    if (gemm->m * gemm->n <= TINY_PRODUCT && gemm->m * gemm->n * gemm->k <= TINY_PRODUCT)
-      multiply_tiny(gemm->dtype, &a, &b, gemm->k, c, gemm->n);
-    else if (gemm->n == 1)
-      multiply_by_vector(gemm->dtype, &a, &b, (int)gemm->k, c);
-    else if (gemm->m == 1)
-      multiply_by_vector(gemm->dtype, &b, &a, (int)gemm->k, c);
+    char *c = p->c + (matrix * gemm->c.batch_stride + row * gemm->c.row_stride + column) * p->element_bytes;
+    bool is_plain = gemm->alpha[0] == 1 && gemm->alpha[1] == 0 && !reads_c(gemm);
+    if (is_plain && gemm->m * gemm->n <= TINY_PRODUCT && gemm->m * gemm->n * gemm->k <= TINY_PRODUCT)
+      multiply_tiny(gemm->dtype, &a, &b, gemm->k, c, gemm->c.row_stride);
+    else if (gemm->n == 1 && gemm->c.row_stride == 1 && !reads_c(gemm))
+      multiply_by_vector(gemm, &a, &b, c);
+    else if (gemm->m == 1 && !reads_c(gemm))
+      multiply_by_vector(gemm, &b, &a, c);
     else
-      multiply_matrices(gemm->dtype, &a, &b, (int)gemm->k, c, (int)gemm->n);
+      multiply_matrices(gemm, &a, &b, c);
   }
 }
 
-static int64_t count_useful_threads(const mf_context *context, const mf_gemm *gemm) {
-  /* A host that gave OpenBLAS threads keeps them, and two pools that spin would fight. */
-  if (blas.openblas_get_num_threads() > 1) return 1;
+static int64_t count_useful_threads(const mf_gemm *gemm, int64_t available) {
   double m = (double)gemm->m, n = (double)gemm->n, k = (double)gemm->k;
   double arithmetic = m * n * k * (mf_is_complex(gemm->dtype) ? 2 : 1);
   double width = (double)mf_dtype_size(gemm->dtype) / sizeof(float);
   double each = (arithmetic + (m * k + k * n + m * n) * WORK_OF_AN_ELEMENT) * width + WORK_OF_A_CALL;
   double useful = (double)gemm->batch * each / WORK_FOR_A_THREAD;
-  int64_t available = mf_smaller(context->threads, blas.callers);
   if (useful >= (double)available) return available;
   return useful < 1 ? 1 : (int64_t)useful;
 }
@@ -228,18 +233,34 @@ static void cut_into_tiles(product *p, int64_t tiles) {
   p->across = mf_divide_up(p->gemm->n, p->width);
 }
 
-bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
-                 mf_error *error) {
+int mf_cpu_prepare_products(mf_context *context, mf_error *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load);
-  if (!mf_library_require(&blas.library, "OpenBLAS", context->device, error)) return false;
+  if (!mf_library_require(&blas.library, "OpenBLAS", context->device, error)) return 0;
+  /* A host that gave OpenBLAS threads keeps them, and two pools that spin would fight. */
+  return blas.openblas_get_num_threads() > 1 ? 1 : (int)mf_smaller(context->threads, blas.callers);
+}
 
-  product p = {.gemm = gemm,
-               .a = vectors_of(a, gemm->m, &gemm->a, !gemm->a.transposed),
-               .b = vectors_of(b, gemm->n, &gemm->b, gemm->b.transposed),
-               .c = c,
-               .element_bytes = (int64_t)mf_dtype_size(gemm->dtype)};
-  int64_t threads = count_useful_threads(context, gemm);
+static product product_of(const mf_gemm *gemm, const void *a, const void *b, void *c) {
+  return (product){.gemm = gemm,
+                   .a = vectors_of(a, gemm->m, &gemm->a, !gemm->a.transposed),
+                   .b = vectors_of(b, gemm->n, &gemm->b, gemm->b.transposed),
+                   .c = c,
+                   .element_bytes = (int64_t)mf_dtype_size(gemm->dtype)};
+}
+
+void mf_cpu_multiply(const mf_gemm *gemm, const void *a, const void *b, void *c) {
+  product p = product_of(gemm, a, b, c);
+  cut_into_tiles(&p, 1);
+  multiply_tiles(&p, 0, gemm->batch);
+}
+
+bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
+                 mf_error *error) {
+  int available = mf_cpu_prepare_products(context, error);
+  if (!available) return false;
+  product p = product_of(gemm, a, b, c);
+  int64_t threads = count_useful_threads(gemm, available);
   cut_into_tiles(&p, count_tiles(gemm->batch, threads));
   int64_t tiles = gemm->batch * p.down * p.across;
   /* Spare pieces even out the threads' speeds, but would also let in the threads that were left out. */

@@ -16,6 +16,10 @@ typedef struct mf_cpu {
 
 bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
                  mf_error *error);
+/* For a routine that shares out its own products: opens OpenBLAS, and gives how many threads may multiply at
+ * once, or 0. Each then calls mf_cpu_multiply, which stays on the calling thread and counts no launch. */
+int mf_cpu_prepare_products(mf_context *context, mf_error *error);
+void mf_cpu_multiply(const mf_gemm *gemm, const void *a, const void *b, void *c);
 
 bool mf_cpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
                       mf_error *error);

@@ -1,6 +1,6 @@
 /* Opening and closing a GPU, and the back end's table. */
+#include "cuda/builtin.h"
 #include "cuda/device.h"
-#include "cuda/gpu.h"
 
 #include <stdio.h>
 
@@ -70,6 +70,7 @@ static void close_gpu(mf_context *context) {
   mf_gpu *gpu = context->state;
   mf_gpu_drop_fft_plans(context);
   mf_gpu_drop_blas(context);
+  mf_gpu_drop_builtins(context);
   if (gpu->stream && mf_gpu_enter_to_free(context)) {
     MF_GPU_CALL(context, NULL, cuStreamSynchronize, gpu->stream);
     if (gpu->staging) gpu->driver->cuMemFreeHost(gpu->staging);

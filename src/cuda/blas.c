@@ -100,23 +100,16 @@ void mf_gpu_drop_blas(mf_context *context) {
 typedef struct arithmetic {
   cudaDataType data;
   cublasComputeType_t compute;
-  const void *one, *zero; /* in the compute type */
 } arithmetic;
-
-/* The real part of each also serves as a real scalar. */
-static const cuComplex one_c64 = {1, 0}, zero_c64 = {0, 0};
-static const cuDoubleComplex one_c128 = {1, 0}, zero_c128 = {0, 0};
 
 static arithmetic arithmetic_for(mf_dtype dtype, bool tf32) {
   switch (dtype) {
-  case MF_F16: return (arithmetic){CUDA_R_16F, CUBLAS_COMPUTE_32F, &one_c64, &zero_c64};
-  case MF_BF16: return (arithmetic){CUDA_R_16BF, CUBLAS_COMPUTE_32F, &one_c64, &zero_c64};
-  case MF_F32:
-    return (arithmetic){CUDA_R_32F, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F, &one_c64,
-                        &zero_c64};
-  case MF_C64: return (arithmetic){CUDA_C_32F, CUBLAS_COMPUTE_32F, &one_c64, &zero_c64};
-  case MF_F64: return (arithmetic){CUDA_R_64F, CUBLAS_COMPUTE_64F, &one_c128, &zero_c128};
-  default: return (arithmetic){CUDA_C_64F, CUBLAS_COMPUTE_64F, &one_c128, &zero_c128};
+  case MF_F16: return (arithmetic){CUDA_R_16F, CUBLAS_COMPUTE_32F};
+  case MF_BF16: return (arithmetic){CUDA_R_16BF, CUBLAS_COMPUTE_32F};
+  case MF_F32: return (arithmetic){CUDA_R_32F, tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F};
+  case MF_C64: return (arithmetic){CUDA_C_32F, CUBLAS_COMPUTE_32F};
+  case MF_F64: return (arithmetic){CUDA_R_64F, CUBLAS_COMPUTE_64F};
+  default: return (arithmetic){CUDA_C_64F, CUBLAS_COMPUTE_64F};
   }
 }
 
@@ -128,13 +121,20 @@ static bool multiply(mf_context *context, const mf_gemm *gemm, int batch, const 
   cublasOperation_t a_op = gemm->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   cublasOperation_t b_op = gemm->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
-  int a_stride = (int)gemm->a.row_stride, b_stride = (int)gemm->b.row_stride;
+  int a_stride = (int)gemm->a.row_stride, b_stride = (int)gemm->b.row_stride,
+      c_stride = (int)gemm->c.row_stride;
+  /* The scalars have the compute type, and the real part of each also serves as a real one. */
+  const cuDoubleComplex wide[] = {{gemm->alpha[0], gemm->alpha[1]}, {gemm->beta[0], gemm->beta[1]}};
+  const cuComplex narrow[] = {cuComplexDoubleToFloat(wide[0]), cuComplexDoubleToFloat(wide[1])};
+  bool is_wide = in.compute == CUBLAS_COMPUTE_64F;
+  const void *alpha = is_wide ? (const void *)&wide[0] : &narrow[0];
+  const void *beta = is_wide ? (const void *)&wide[1] : &narrow[1];
   if (batch == 1)
-    return CALL(context, error, cublasGemmEx, gpu->blas, b_op, a_op, n, m, k, in.one, b, in.data, b_stride, a,
-                in.data, a_stride, in.zero, c, in.data, n, in.compute, CUBLAS_GEMM_DEFAULT);
-  return CALL(context, error, cublasGemmStridedBatchedEx, gpu->blas, b_op, a_op, n, m, k, in.one, b, in.data,
-              b_stride, gemm->b.batch_stride, a, in.data, a_stride, gemm->a.batch_stride, in.zero, c, in.data,
-              n, gemm->m * gemm->n, batch, in.compute, CUBLAS_GEMM_DEFAULT);
+    return CALL(context, error, cublasGemmEx, gpu->blas, b_op, a_op, n, m, k, alpha, b, in.data, b_stride, a,
+                in.data, a_stride, beta, c, in.data, c_stride, in.compute, CUBLAS_GEMM_DEFAULT);
+  return CALL(context, error, cublasGemmStridedBatchedEx, gpu->blas, b_op, a_op, n, m, k, alpha, b, in.data,
+              b_stride, gemm->b.batch_stride, a, in.data, a_stride, gemm->a.batch_stride, beta, c, in.data,
+              c_stride, gemm->c.batch_stride, batch, in.compute, CUBLAS_GEMM_DEFAULT);
 }
 
 bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
@@ -147,7 +147,7 @@ bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const 
     queued = multiply(context, gemm, left < MAX_BATCH ? (int)left : MAX_BATCH,
                       (const char *)a + skipped * gemm->a.batch_stride,
                       (const char *)b + skipped * gemm->b.batch_stride,
-                      (char *)c + skipped * gemm->m * gemm->n, error);
+                      (char *)c + skipped * gemm->c.batch_stride, error);
   }
   mf_gpu_leave(context);
   if (queued) context->stats.launches++;

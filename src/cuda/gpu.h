@@ -21,7 +21,7 @@ typedef struct mf_gpu {
 
   struct cublasContext *blas; /* made on first use */
   void *blas_workspace;
-  mf_table fft_plans;
+  mf_table fft_plans, builtins;
 } mf_gpu;
 
 /* ---- Calling the driver and the libraries ---- */
@@ -72,9 +72,19 @@ bool mf_gpu_copy(mf_context *context, void *target, const void *source, size_t b
 bool mf_gpu_sync(mf_context *context, mf_error *error);
 
 void *mf_gpu_load(mf_context *context, const struct mf_kernel *kernel, mf_error *error);
+/* Compiles CUDA source or finds it in the disk cache, in the current context. */
+void *mf_gpu_load_source(mf_context *context, const char *source, const char *entry, mf_error *error);
 void mf_gpu_unload(mf_context *context, void *loaded);
 bool mf_gpu_launch(mf_context *context, void *program, const struct mf_kernel *kernel, uint64_t *words,
                    mf_error *error);
+
+typedef struct mf_gpu_grid {
+  unsigned blocks[3], threads[3], shared_bytes;
+} mf_gpu_grid;
+
+/* Every launch goes through here, in the current context. The parameters are copied before it returns. */
+bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *grid, void **parameters,
+                  mf_error *error);
 
 bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
                  mf_error *error);

@@ -9,6 +9,7 @@
 typedef struct program {
   CUmodule module;
   CUfunction function;
+  const char *entry; /* borrowed while loading */
   char name[sizeof(((mf_cache_entry *)NULL)->name)];
 } program;
 
@@ -29,7 +30,7 @@ static CUresult try_image(const mf_driver *driver, program *program, const void 
   CUresult status = driver->cuModuleLoadData(&program->module, image);
   if (status != CUDA_SUCCESS) return status;
   /* A driver that loads lazily does the work, and meets the failures, here. */
-  status = driver->cuModuleGetFunction(&program->function, program->module, MF_KERNEL_ENTRY);
+  status = driver->cuModuleGetFunction(&program->function, program->module, program->entry);
   if (status != CUDA_SUCCESS) driver->cuModuleUnload(program->module);
   return status;
 }
@@ -64,8 +65,9 @@ static bool build(mf_context *context, program *program, const char *source, mf_
   return check_kernel(context, program, "cuModuleLoadData", status, MF_COMPILE_FAILED, error);
 }
 
-static program *create_program(mf_context *context, const char *source, mf_error *error) {
+void *mf_gpu_load_source(mf_context *context, const char *source, const char *entry, mf_error *error) {
   program *program = calloc(1, sizeof *program);
+  if (program) program->entry = entry;
   if (program ? build(context, program, source, error) : mf_fail_host_memory(error, sizeof *program))
     return program;
   free(program);
@@ -75,7 +77,7 @@ static program *create_program(mf_context *context, const char *source, mf_error
 void *mf_gpu_load(mf_context *context, const mf_kernel *kernel, mf_error *error) {
   if (!mf_gpu_enter(context, error)) return NULL;
   char *source = mf_render_cuda(kernel, error);
-  program *program = source ? create_program(context, source, error) : NULL;
+  program *program = source ? mf_gpu_load_source(context, source, MF_KERNEL_ENTRY, error) : NULL;
   free(source);
   mf_gpu_leave(context);
   return program;
@@ -94,14 +96,15 @@ void mf_gpu_unload(mf_context *context, void *loaded) {
 
 /* ---- Launching ---- */
 
-/* The driver has copied the parameters when this returns. */
-static bool queue(mf_context *context, const program *program, unsigned grid,
-                  const mf_cuda_geometry *geometry, void **parameters, mf_error *error) {
+bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *grid, void **parameters,
+                  mf_error *error) {
+  const program *program = loaded;
   mf_gpu *gpu = context->state;
   CUresult status =
       MF_RETRYING(context, CUDA_ERROR_OUT_OF_MEMORY,
-                  gpu->driver->cuLaunchKernel(program->function, grid, 1, 1, geometry->block_x,
-                                              geometry->block_y, 1, 0, gpu->stream, parameters, NULL));
+                  gpu->driver->cuLaunchKernel(
+                      program->function, grid->blocks[0], grid->blocks[1], grid->blocks[2], grid->threads[0],
+                      grid->threads[1], grid->threads[2], grid->shared_bytes, gpu->stream, parameters, NULL));
   if (!check_kernel(context, program, "cuLaunchKernel", status, MF_LAUNCH_FAILED, error)) return false;
   context->stats.launches++;
   return true;
@@ -122,10 +125,12 @@ static bool launch(mf_context *context, const program *program, const mf_kernel 
   void *parameters[MF_MAX_WORDS + MF_LAUNCH_WORDS];
   for (int i = 0; i < kernel->word_count + MF_LAUNCH_WORDS; i++) parameters[i] = &words[i];
 
-  bool queued = queue(context, program, geometry.grid, &geometry, parameters, error);
+  mf_gpu_grid grid = {{geometry.grid, 1, 1}, {geometry.block_x, geometry.block_y, 1}, 0};
+  bool queued = mf_gpu_queue(context, program, &grid, parameters, error);
   if (queued && partials) {
     launch_words[MF_WORD_FINISHING] = 1;
-    queued = queue(context, program, geometry.finish_grid, &geometry, parameters, error);
+    grid.blocks[0] = geometry.finish_grid;
+    queued = mf_gpu_queue(context, program, &grid, parameters, error);
   }
   mf_block_release(context, partials);
   return queued;

@@ -53,6 +53,8 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
   node->ndim = (uint8_t)ndim;
   node->reused = node->is_donor = node->is_undo = false;
   node->undo_bytes = 0;
+  node->former.input_count = 0;
+  node->lineage = 0;
   node->dtype = dtype;
   node->visit = -1;
   node->references = 1;
@@ -66,6 +68,7 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
     mf_node *input = node->inputs[i] = mf_node_retain(inputs[i]);
     if (i > 0 && input == inputs[i - 1]) continue;
     note_consumer(input);
+    if (input->lineage > node->lineage && dtype >= MF_F16) node->lineage = input->lineage;
     node->pending_nodes = mf_smaller(node->pending_nodes + input->pending_nodes, INT32_MAX);
     node->held_bytes = mf_smaller(node->held_bytes + input->held_bytes, MAX_BYTES);
   }
@@ -94,6 +97,11 @@ mf_node *mf_build_constant(mf_builder *b, mf_element value, mf_dtype dtype, int 
   mf_node *node = mf_build(b, MF_NODE_CONSTANT, dtype, ndim, shape, 0, NULL);
   if (node) mf_element_words(&value, dtype, node->words);
   return node;
+}
+
+mf_node *mf_build_size(mf_builder *b, int64_t size, const mf_node *like) {
+  return like ? mf_build_constant(b, mf_element_of_integer(size), like->dtype, like->ndim, like->shape)
+              : NULL;
 }
 
 mf_node *mf_build_iota(mf_builder *b, mf_dtype dtype, int64_t length) {
@@ -171,4 +179,19 @@ mf_node *mf_build_update(mf_builder *b, mf_node *base, mf_node *value, const mf_
   for (int d = 0; node && d < base->ndim; d++)
     node->maps[d] = (mf_axis_map){region[d].start, value->shape[d] > 1 ? region[d].step : 1, d, MF_EDGE_NONE};
   return node;
+}
+
+mf_node *mf_build_routine(mf_builder *b, mf_routine_kind kind, const mf_request *request, mf_dtype dtype,
+                          int ndim, const int64_t *shape, int input_count, mf_node *const *inputs) {
+  for (int i = 0; i < input_count; i++)
+    if (!inputs[i]) return NULL;
+  mf_node *node = mf_build(b, MF_NODE_ROUTINE, dtype, ndim, shape, input_count, inputs);
+  if (node) node->request = *request;
+  return with_op(node, kind, 0);
+}
+
+mf_node *mf_build_identity(mf_builder *b, mf_node *x, int64_t lineage) {
+  mf_node *node = x ? mf_build(b, MF_NODE_RESHAPE, x->dtype, x->ndim, x->shape, 1, &x) : NULL;
+  if (node) node->lineage = lineage;
+  return with_op(node, 1, 0);
 }

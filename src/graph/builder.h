@@ -17,13 +17,15 @@ typedef struct mf_builder {
 
 void mf_builder_finish(mf_builder *b);
 
-/* For the constructors: a node of up to three inputs, whose other attributes the caller fills. */
+/* For the constructors: a node whose other attributes the caller fills. */
 mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, const int64_t *shape,
                   int input_count, mf_node *const *inputs);
 
 /* Data in a fresh block, for the caller to fill. */
 mf_node *mf_build_stored(mf_builder *b, mf_dtype dtype, int ndim, const int64_t *shape);
 mf_node *mf_build_constant(mf_builder *b, mf_element value, mf_dtype dtype, int ndim, const int64_t *shape);
+/* The value of a size, with the shape and dtype of `like`. */
+mf_node *mf_build_size(mf_builder *b, int64_t size, const mf_node *like);
 mf_node *mf_build_iota(mf_builder *b, mf_dtype dtype, int64_t length);
 
 /* Unused operands are ignored. */
@@ -42,5 +44,15 @@ mf_node *mf_build_scatter(mf_builder *b, mf_primitive op, mf_node *base, mf_node
                           int axis);
 /* `value` has the base's rank, and `region` a start and a positive step for each axis. */
 mf_node *mf_build_update(mf_builder *b, mf_node *base, mf_node *value, const mf_axis_map *region);
+
+/* No input is empty, unless the result is. */
+mf_node *mf_build_routine(mf_builder *b, mf_routine_kind kind, const mf_request *request, mf_dtype dtype,
+                          int ndim, const int64_t *shape, int input_count, mf_node *const *inputs);
+
+/* A new node with x's value and the given lineage. With 0, no gradient flows through it. */
+mf_node *mf_build_identity(mf_builder *b, mf_node *x, int64_t lineage);
+static inline mf_node *mf_build_detached(mf_builder *b, mf_node *x) {
+  return x && mf_node_is_tracked(b->context, x) ? mf_build_identity(b, x, 0) : x;
+}
 
 #endif

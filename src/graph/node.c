@@ -27,9 +27,24 @@ void mf_node_release(mf_context *context, mf_node *node) {
   }
 }
 
+void mf_forget_recipes(mf_context *context) {
+  for (mf_node *node; (node = context->remembered);) {
+    context->remembered = node->next_remembered;
+    for (int i = 0; i < node->former.input_count; i++) mf_node_release(context, node->inputs[i]);
+    node->former.input_count = 0;
+    mf_node_release(context, node);
+  }
+}
+
 void mf_node_store(mf_context *context, mf_node *node, mf_block *block) {
   leave_undo_chain(node);
-  for (int i = 0; i < node->input_count; i++) mf_node_release(context, node->inputs[i]);
+  if (node->input_count > 0 && mf_node_is_tracked(context, node)) {
+    node->former = mf_node_recipe(node);
+    node->next_remembered = context->remembered;
+    context->remembered = mf_node_retain(node);
+  } else {
+    for (int i = 0; i < node->input_count; i++) mf_node_release(context, node->inputs[i]);
+  }
   node->kind = MF_NODE_STORED;
   node->op = node->axes = node->input_count = node->runs = 0;
   node->reused = false;

@@ -20,13 +20,14 @@ typedef enum mf_node_kind {
   MF_NODE_COMPLEX,   /* from real and imaginary parts */
   MF_NODE_PART,      /* the real (`op` 0) or imaginary (1) part */
   MF_NODE_VIEW,      /* the input, read through `maps` */
-  MF_NODE_RESHAPE,
-  MF_NODE_REDUCE,  /* by the primitive `op` over the mask `axes`, which keep size 1 */
-  MF_NODE_GATHER,  /* (x, indices) along axis `axes` */
-  MF_NODE_UPDATE,  /* (base, value): the value at the start and positive step of `maps`, else the base */
-  MF_NODE_SCATTER, /* (base, indices, values) along axis `axes`, combined by the primitive `op` if any */
-  MF_NODE_MATMUL,  /* [batch, m, k] by [batch, k, n] */
-  MF_NODE_FFT      /* the mf_fft_kind `op` over the last `axes` axes */
+  MF_NODE_RESHAPE,   /* with `op` set, of the same shape, and never simplified away */
+  MF_NODE_REDUCE,    /* by the primitive `op` over the mask `axes`, which keep size 1 */
+  MF_NODE_GATHER,    /* (x, indices) along axis `axes` */
+  MF_NODE_UPDATE,    /* (base, value): the value at the start and positive step of `maps`, else the base */
+  MF_NODE_SCATTER,   /* (base, indices, values) along axis `axes`, combined by the primitive `op` if any */
+  MF_NODE_MATMUL,    /* [batch, m, k] by [batch, k, n] */
+  MF_NODE_FFT,       /* the mf_fft_kind `op` over the last `axes` axes */
+  MF_NODE_ROUTINE    /* the mf_routine_kind `op`, with `request` */
 } mf_node_kind;
 
 /* What a view reads past the ends of its input. */
@@ -41,26 +42,35 @@ typedef struct mf_axis_map {
   int32_t edge;
 } mf_axis_map;
 
+/* How a node was computed, less its `inputs`, `maps` and `request`, which stay in the node. */
+typedef struct mf_recipe {
+  uint8_t kind, op, axes, input_count;
+} mf_recipe;
+
 typedef struct mf_node {
   uint8_t kind, op, axes, ndim, input_count;
-  uint8_t runs;  /* how often it was computed without being stored */
-  bool reused;   /* it gained a consumer after a run */
-  bool is_donor; /* stored data that a patch may overwrite */
-  bool is_undo;  /* it was stored, and now takes back a write to its first input; see ops/in_place.h */
+  uint8_t runs;     /* how often it was computed without being stored */
+  bool reused;      /* it gained a consumer after a run */
+  bool is_donor;    /* stored data that a patch may overwrite */
+  bool is_undo;     /* it was stored, and now takes back a write to its first input; see ops/in_place.h */
+  mf_recipe former; /* of a remembered node; else its input_count is 0 */
   mf_dtype dtype;
   int32_t visit; /* its place in the walk in progress, or -1 */
   int64_t references, handles;
-  int64_t numel;
+  int64_t numel;   /* with a symbolic shape, the most that it can be */
+  int64_t lineage; /* the latest call of `grad` whose parameters it may vary with, or 0 */
   /* Upper estimates for the pending graph under it, which count shared nodes once for each path. */
   int64_t pending_nodes, held_bytes;
   mf_block *block;
   size_t undo_bytes; /* held by the chain of such nodes that ends here */
-  struct mf_node *inputs[3];
+  struct mf_node *next_remembered;
   struct mf_node *next; /* in a builder's temporaries, or among nodes being freed */
+  struct mf_node *inputs[MF_MAX_INPUTS];
   int64_t shape[MF_MAX_RANK];
   union {
     uint64_t words[2];
     mf_axis_map maps[MF_MAX_RANK];
+    mf_request request;
   };
 } mf_node;
 
@@ -76,6 +86,24 @@ static inline mf_node *mf_node_retain(mf_node *node) {
 static inline bool mf_node_only_moves(const mf_node *node) {
   return node->kind == MF_NODE_VIEW || node->kind == MF_NODE_RESHAPE;
 }
+
+static inline bool mf_node_calls_library(const mf_node *node) {
+  return node->kind == MF_NODE_MATMUL || node->kind == MF_NODE_FFT || node->kind == MF_NODE_ROUTINE;
+}
+
+/* Whether a gradient that is being taken may flow through it. Such a node is remembered when it is stored: it
+ * keeps its inputs and its recipe, for the backward pass alone. */
+static inline bool mf_node_is_tracked(const mf_context *context, const mf_node *node) {
+  return context->oldest_lineage && node->lineage >= context->oldest_lineage;
+}
+
+static inline mf_recipe mf_node_recipe(const mf_node *node) {
+  return node->former.input_count ? node->former
+                                  : (mf_recipe){node->kind, node->op, node->axes, node->input_count};
+}
+
+/* Makes every remembered node drop its inputs. */
+void mf_forget_recipes(mf_context *context);
 
 /* NULL is ignored. */
 void mf_node_release(mf_context *context, mf_node *node);

@@ -101,6 +101,7 @@ static bool is_valid(const mf_node *node) {
            in[2]->dtype == node->dtype && indexes_into(in[1], node, node->axes);
   case MF_NODE_MATMUL: return count == 2 && is_valid_matmul(node);
   case MF_NODE_FFT: return count == 1 && is_valid_fft(node);
+  case MF_NODE_ROUTINE: return count > 0 && node->op < MF_ROUTINE_COUNT;
   default: return false;
   }
 }

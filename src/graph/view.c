@@ -97,7 +97,7 @@ static bool match_long_axes(const mf_node *x, mf_view *view) {
 mf_node *mf_build_reshape(mf_builder *b, mf_node *x, int ndim, const int64_t *shape) {
   if (!x || same_shape(x, ndim, shape)) return x;
   if (x->kind == MF_NODE_CONSTANT) return reshaped_constant(b, x, ndim, shape);
-  if (x->kind == MF_NODE_RESHAPE) x = x->inputs[0];
+  if (x->kind == MF_NODE_RESHAPE && !x->op) x = x->inputs[0];
   mf_view view = {.ndim = ndim};
   for (int d = 0; d < ndim; d++) view.shape[d] = shape[d];
   if (match_long_axes(x, &view)) return mf_build_view(b, x, &view);

@@ -21,7 +21,8 @@ static bool is_source(const mf_node *node) {
   case MF_NODE_GATHER:
   case MF_NODE_SCATTER:
   case MF_NODE_MATMUL:
-  case MF_NODE_FFT: return true;
+  case MF_NODE_FFT:
+  case MF_NODE_ROUTINE: return true;
   case MF_NODE_COMPUTE: return node->op == MF_P_PHILOX;
   case MF_NODE_REDUCE: return mf_reduced_length(node) > MF_TINY;
   default: return false;

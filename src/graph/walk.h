@@ -7,9 +7,9 @@
 
 typedef struct mf_visit {
   mf_node *node;
-  int32_t inputs[3]; /* places in the walk */
-  int32_t consumers; /* edges from within the walk */
-  int64_t source;    /* the most distinct elements that any data beneath contributes; 0 for constants alone */
+  int32_t inputs[MF_MAX_INPUTS]; /* places in the walk */
+  int32_t consumers;             /* edges from within the walk */
+  int64_t source; /* the most distinct elements that any data beneath contributes; 0 for constants alone */
   uint32_t signature; /* of the last few operations, and so equal at equal places of a script's loop */
   bool required;      /* it must be stored: a root, or a reused node */
 } mf_visit;

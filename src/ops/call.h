@@ -52,6 +52,8 @@ bool mf_check_list(mf_call *call, const void *list, int count, const char *param
 bool mf_check_shape(mf_call *call, const int64_t *shape, int ndim);
 bool mf_check_min_rank(mf_call *call, const char *operand, int ndim, int min);
 bool mf_check_rank(mf_call *call, const char *operand, int ndim, int expected);
+/* MF_SYMBOLIC_SHAPE_UNSUPPORTED if the size depends on a variable; see core/size.h. */
+bool mf_check_concrete(mf_call *call, int64_t size);
 /* Each turns the caller's numbering into one from 0. */
 bool mf_check_axis(mf_call *call, int64_t axis, int ndim, int *found);
 bool mf_check_axes(mf_call *call, const int64_t *axes, int count, int ndim, unsigned *mask);

@@ -41,6 +41,8 @@ bool mf_check_rank(mf_call *call, const char *operand, int ndim, int expected) {
                    MF_INT("expected", expected), MF_INT("actual", ndim));
 }
 
+bool mf_check_concrete(mf_call *call, int64_t size) { return (void)call, (void)size, true; }
+
 static int64_t from_zero(const mf_call *call, int64_t position, int64_t size) {
   return position < 0 ? position + size : position - call->origin;
 }

@@ -34,11 +34,14 @@ static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
   return true;
 }
 
-/* A patch of a good part of the root stays lazy, so that it can fuse. */
+/* A patch of a good part of the root stays lazy, so that it can fuse. So does one that a gradient flows
+ * through. */
 static bool apply_patch(mf_call *call, mf_tensor *x, const mf_patch *patch) {
   mf_node *base = mf_root_of(x)->node;
   if (!patch->values) return false;
-  bool is_small = patch->values->numel > 0 && MF_TINY * patch->values->numel < base->numel;
+  bool is_small = patch->values->numel > 0 && MF_TINY * patch->values->numel < base->numel &&
+                  !mf_node_is_tracked(call->b.context, base) &&
+                  !mf_node_is_tracked(call->b.context, patch->values);
   return commit(call, x, is_small ? mf_patch_in_place(call, base, patch) : mf_patched(&call->b, base, patch));
 }
 

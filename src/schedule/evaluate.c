@@ -43,6 +43,13 @@ bool mf_require_reused(mf_walk *walk) {
   return added;
 }
 
+/* It takes no more words than a view's maps do. */
+static uint64_t *add_routine(uint64_t *word, const mf_visit *visit) {
+  *word++ = visit->node->input_count;
+  word = mempcpy(word, visit->inputs, sizeof visit->inputs);
+  return mempcpy(word, &visit->node->request, sizeof visit->node->request);
+}
+
 /* Everything that a plan depends on, which leaves out data and scalars. */
 static bool make_key(mf_evaluator *evaluator, mf_error *error) {
   enum { MAP_WORDS = sizeof(mf_axis_map) / sizeof(uint64_t), MOST_WORDS = 3 + MF_MAX_RANK * (1 + MAP_WORDS) };
@@ -57,6 +64,7 @@ static bool make_key(mf_evaluator *evaluator, mf_error *error) {
     *word++ =
         (uint64_t)visit->inputs[0] | (uint64_t)visit->inputs[1] << 20 | (uint64_t)visit->inputs[2] << 40;
     for (int d = 0; d < node->ndim; d++) *word++ = (uint64_t)node->shape[d];
+    if (node->kind == MF_NODE_ROUTINE) word = add_routine(word, visit);
     if (node->kind != MF_NODE_VIEW && node->kind != MF_NODE_UPDATE) continue;
     memcpy(word, node->maps, node->inputs[0]->ndim * sizeof(mf_axis_map));
     word += (size_t)node->inputs[0]->ndim * MAP_WORDS;

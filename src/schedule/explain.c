@@ -31,7 +31,9 @@ static void describe_step(mf_text *text, const mf_plan *plan, const mf_walk *wal
                                       [MF_STEP_KERNEL] = "kernel",
                                       [MF_STEP_GEMM] = "matrix product",
                                       [MF_STEP_TRANSFORM] = "Fourier transform"};
-  mf_text_add(text, "/* step %d: %s", (int)(step - plan->steps.items) + 1, names[step->kind]);
+  mf_text_add(text, "/* step %d: %s", (int)(step - plan->steps.items) + 1,
+              step->kind == MF_STEP_ROUTINE ? mf_routine_name(plan->jobs.items[step->call.job].kind)
+                                            : names[step->kind]);
   describe_buffers(text, plan, walk, step, MF_READS);
   describe_buffers(text, plan, walk, step, MF_WRITES);
   for (int i = 0; i < step->call.source_count; i++) {

@@ -36,10 +36,6 @@ static bool is_looped_reduction(const mf_placement *p, const mf_node *node) {
   return node->kind == MF_NODE_REDUCE && !mf_unrolls_reduction(p, node);
 }
 
-static bool is_library_call(const mf_node *node) {
-  return node->kind == MF_NODE_MATMUL || node->kind == MF_NODE_FFT;
-}
-
 static int own_cost(const mf_node *node) {
   if (node->kind == MF_NODE_COMPUTE) return mf_primitives[node->op].cost;
   return node->kind == MF_NODE_CAST || node->kind == MF_NODE_GATHER || node->kind == MF_NODE_REDUCE ||
@@ -127,7 +123,7 @@ static bool try_fusing(const mf_placement *p, int32_t index) {
   const mf_visit *visit = visit_at(p, index);
   const mf_node *node = visit->node;
   const mf_use *use = first_use(p, index);
-  if (node->kind == MF_NODE_SCATTER || is_library_call(node)) return false;
+  if (node->kind == MF_NODE_SCATTER || mf_node_calls_library(node)) return false;
   if (is_looped_reduction(p, node)) return use->next == MF_NOWHERE && take_reduction(p, use, index);
   int allowed = mf_visit_expands(visit) && !p->cautious ? MAX_RECOMPUTATIONS : 1;
   for (int count = 1; use; use = use_at(p, use->next), count++)
@@ -237,7 +233,8 @@ static bool store_patch(mf_placement *p, int32_t index) {
 static bool store_library_call(mf_placement *p, int32_t index) {
   if (!add_group(p, MF_GROUP_LIBRARY, index)) return false;
   mf_library_call call;
-  mf_describe_library_call(p->walk, index, &call);
+  mf_job job;
+  mf_describe_library_call(p->walk, index, &call, &job);
   for (int i = 0; i < call.source_count; i++) need_in_memory(p, call.sources[i], place_at(p, index)->group);
   return true;
 }
@@ -252,7 +249,7 @@ static bool store(mf_placement *p, int32_t index) {
   }
   place_at(p, index)->owner = index;
   if (kind == MF_NODE_UNWRITTEN) return add_group(p, MF_GROUP_BLANK, index) != NULL;
-  if (is_library_call(visit->node)) return store_library_call(p, index);
+  if (mf_node_calls_library(visit->node)) return store_library_call(p, index);
   return is_patch(p, index) ? store_patch(p, index) : store_fused(p, index);
 }
 
@@ -284,12 +281,13 @@ static void start_place(const mf_placement *p, int32_t index) {
   const mf_visit *visit = visit_at(p, index);
   const mf_node *node = visit->node;
   int64_t cost = own_cost(node);
-  bool ends_in_data = is_looped_reduction(p, node) || is_library_call(node), may_need_temporaries = false;
+  bool ends_in_data = is_looped_reduction(p, node) || mf_node_calls_library(node),
+       may_need_temporaries = false;
   for (int i = 0; i < node->input_count; i++) {
     const mf_visit *input = visit_at(p, visit->inputs[i]);
     if (!ends_in_data) cost += place_at(p, visit->inputs[i])->cost;
     may_need_temporaries |= place_at(p, visit->inputs[i])->may_need_temporaries ||
-                            is_library_call(input->node) ||
+                            mf_node_calls_library(input->node) ||
                             (input->node->input_count > 0 && input->consumers > 1);
   }
   *place_at(p, index) = (mf_place){.group = MF_NOWHERE,

@@ -14,7 +14,7 @@ enum { MF_NOWHERE = -1 };
 typedef enum mf_group_kind {
   MF_GROUP_FUSED,   /* a kernel that stores whole nodes */
   MF_GROUP_PATCH,   /* a kernel that writes part of a copy of its base: a small update, or a scatter */
-  MF_GROUP_LIBRARY, /* a matrix product or a transform */
+  MF_GROUP_LIBRARY, /* a matrix product, a transform or a routine */
   MF_GROUP_BLANK    /* memory alone, for an unwritten node */
 } mf_group_kind;
 

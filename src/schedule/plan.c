@@ -11,6 +11,7 @@ void mf_plan_free(mf_plan *plan) {
   free(plan->steps.items);
   free(plan->words.items);
   free(plan->bindings.items);
+  free(plan->jobs.items);
   free(plan->slots.items);
   free(plan);
 }
@@ -97,6 +98,20 @@ static outcome add_kernel(mf_planner *planner, mf_plan *plan, int32_t group, mf_
   return PLANNED;
 }
 
+static bool describe_call(mf_plan *plan, const mf_walk *walk, mf_step *step, mf_error *error) {
+  mf_node_kind kind = walk->visits.items[step->target].node->kind;
+  mf_job job;
+  step->kind = kind == MF_NODE_MATMUL ? MF_STEP_GEMM
+               : kind == MF_NODE_FFT  ? MF_STEP_TRANSFORM
+                                      : MF_STEP_ROUTINE;
+  mf_describe_library_call(walk, step->target, &step->call, &job);
+  if (step->kind != MF_STEP_ROUTINE) return true;
+  if (!MF_LIST_RESERVE(plan->jobs, 1, error)) return false;
+  step->call.job = plan->jobs.count;
+  plan->jobs.items[plan->jobs.count++] = job;
+  return true;
+}
+
 static outcome add_group(mf_planner *planner, mf_plan *plan, int32_t index, mf_error *error) {
   const mf_group *group = &planner->placement.groups.items[index];
   const mf_walk *walk = planner->placement.walk;
@@ -106,8 +121,7 @@ static outcome add_group(mf_planner *planner, mf_plan *plan, int32_t index, mf_e
   mf_step *step = add_step(plan, MF_STEP_BLANK, group->founder, error);
   if (!step) return FAILED;
   if (group->kind == MF_GROUP_LIBRARY) {
-    step->kind = founder->node->kind == MF_NODE_MATMUL ? MF_STEP_GEMM : MF_STEP_TRANSFORM;
-    mf_describe_library_call(walk, group->founder, &step->call);
+    if (!describe_call(plan, walk, step, error)) return FAILED;
   } else if (group->kind == MF_GROUP_PATCH) {
     step->kind = MF_STEP_CLAIM;
     step->call.sources[step->call.source_count++] = founder->inputs[0];
@@ -157,14 +171,14 @@ static bool trace_slots(mf_plan *plan, const mf_walk *walk, mf_error *error) {
 static outcome fill_plan(mf_planner *planner, mf_plan *plan, const mf_walk *walk, bool cautious,
                          mf_error *error) {
   const mf_placement *placement = &planner->placement;
-  plan->steps.count = plan->words.count = plan->bindings.count = plan->slots.count = 0;
+  plan->steps.count = plan->words.count = plan->bindings.count = plan->jobs.count = plan->slots.count = 0;
   if (!mf_place_walk(&planner->placement, walk, cautious, error) ||
       !MF_LIST_RESERVE(plan->slots, walk->visits.count, error))
     return FAILED;
   for (size_t i = 0; i < walk->visits.count; i++) {
     mf_node_kind kind = walk->visits.items[i].node->kind;
     int32_t owner = placement->places.items[i].owner;
-    bool is_costly = kind == MF_NODE_REDUCE || kind == MF_NODE_MATMUL || kind == MF_NODE_FFT;
+    bool is_costly = kind == MF_NODE_REDUCE || mf_node_calls_library(walk->visits.items[i].node);
     plan->slots.items[plan->slots.count++] =
         (mf_slot){owner, kind == MF_NODE_STORED ? MF_NOWHERE : UNFILLED, false, is_costly};
     plan->has_temporaries |= owner != MF_NOWHERE && kind != MF_NODE_STORED && !walk->visits.items[i].required;

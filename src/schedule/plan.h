@@ -18,7 +18,8 @@ typedef enum mf_step_kind {
   MF_STEP_CLAIM, /* the target gets its source's memory, or a copy if that is still needed */
   MF_STEP_KERNEL,
   MF_STEP_GEMM,
-  MF_STEP_TRANSFORM
+  MF_STEP_TRANSFORM,
+  MF_STEP_ROUTINE
 } mf_step_kind;
 
 typedef struct mf_step {
@@ -42,6 +43,7 @@ typedef struct mf_plan {
   MF_LIST(mf_step) steps;
   MF_LIST(uint64_t) words;
   MF_LIST(mf_binding) bindings;
+  MF_LIST(mf_job) jobs;
   MF_LIST(mf_slot) slots;
   bool has_temporaries; /* it stores nodes that are not required */
 } mf_plan;

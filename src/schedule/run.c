@@ -104,6 +104,20 @@ static void *source_of(const run *r, const mf_library_call *call, int which) {
   return (char *)block_of(r, call->sources[which])->data + call->offsets[which];
 }
 
+static bool run_routine(const run *r, const mf_library_call *call, void *result) {
+  mf_job *job = &r->plan->jobs.items[call->job];
+  const mf_routine *routine = r->context->backend->routines[job->kind];
+  size_t bytes = routine->workspace_bytes(r->context, job);
+  mf_block *workspace = bytes ? mf_block_acquire(r->context, bytes, r->error) : NULL;
+  if (bytes && !workspace) return false;
+  for (int i = 0; i < job->input_count; i++) job->inputs[i].data = source_of(r, call, i);
+  job->output.data = result;
+  job->workspace = workspace ? workspace->data : NULL;
+  bool done = routine->run(r->context, job, r->error);
+  mf_block_release(r->context, workspace);
+  return done;
+}
+
 static bool run_library_call(const run *r, const mf_step *step, int32_t index) {
   const mf_backend *backend = r->context->backend;
   const mf_library_call *call = &step->call;
@@ -113,6 +127,8 @@ static bool run_library_call(const run *r, const mf_step *step, int32_t index) {
   if (step->kind == MF_STEP_GEMM) {
     done = backend->gemm(r->context, &call->gemm, source_of(r, call, 0), source_of(r, call, 1), result,
                          r->error);
+  } else if (step->kind == MF_STEP_ROUTINE) {
+    done = run_routine(r, call, result);
   } else if (call->transform.kind != MF_IRFFT) {
     done = backend->transform(r->context, &call->transform, source_of(r, call, 0), result, r->error);
   } else {

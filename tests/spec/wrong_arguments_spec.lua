@@ -2,6 +2,7 @@
 local ffi = require "ffi"
 local mf = require "moonfuse"
 local expect = require "support.expect"
+local shell = require "support.shell"
 
 local SEED, RANDOM_CALLS = 20240229, 150
 
@@ -51,6 +52,18 @@ local function plausible_calls()
     pack(mf.ones(2), mf.ones(2)), pack(x), pack(integers), pack(mf.tensor(1)), pack(mf.device()), pack(os.clock),
     pack(OPTIONS), pack(1), pack(),
   }
+end
+
+-- For functions that none of those lists suits, each file of support/plausible returns
+-- { option_keys = {...}, calls = { [name] = function(OPTIONS) return arguments end } }.
+local special_calls = {}
+do
+  local folder = package.searchpath("support.expect", package.path):gsub("expect%.lua$", "plausible")
+  for _, file in ipairs(shell.list(folder)) do
+    local samples = require("support.plausible." .. file:gsub("%.lua$", ""))
+    for _, key in ipairs(samples.option_keys) do OPTION_KEYS[#OPTION_KEYS + 1] = key end
+    for name, arguments in pairs(samples.calls) do special_calls[name] = arguments end
+  end
 end
 
 local function public_functions()
@@ -124,9 +137,9 @@ local function sweep_at_random(f, values)
   end
 end
 
-local function sweep(f)
+local function sweep(name, f)
   math.randomseed(SEED)
-  for _, values in ipairs(plausible_calls()) do
+  for _, values in ipairs(special_calls[name] and { pack(special_calls[name](OPTIONS)) } or plausible_calls()) do
     if attempt(f, values) then
       sweep_positions(f, values)
       if rawequal(values[values.n], OPTIONS) then sweep_options(f, values) end
@@ -150,7 +163,7 @@ describe("wrong arguments", function()
 
   for _, name in ipairs(names) do
     it("give a result or an error table in " .. name, function()
-      sweep(functions[name])
+      sweep(name, functions[name])
       expect_work_goes_on()
     end)
   end
