@@ -57,6 +57,7 @@ libinternal_la_SOURCES = \
   src/ops/random.c \
   src/ops/read.c \
   src/ops/reduce.c \
+  src/ops/sampler.c \
   src/ops/select.c \
   src/ops/tensor.c \
   src/ops/unary.c \

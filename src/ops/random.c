@@ -1,74 +1,15 @@
-/* Counter-based random numbers. An element's bits depend only on the seed, the number of draws before and its
- * position, so they can be computed inside any kernel, on any device, in any order. */
+/* Uniform, normal and whole random numbers. */
 #include <math.h>
 #include <string.h>
 
 #include "ops/formula.h"
 #include "ops/literal.h"
+#include "ops/sampler.h"
 
-struct mf_generator {
-  uint64_t seed, draws;
-};
-
-typedef struct sampler {
-  mf_call call;
-  mf_generator *generator;
-  uint64_t draws; /* which the generator adopts if the call succeeds */
-  mf_node *positions;
-} sampler;
-
-mf_generator *mf_generator_create(uint64_t seed, mf_error *error) {
-  mf_generator *generator = malloc(sizeof *generator);
-  mf_generator_seed(generator, seed);
-  if (generator) return generator;
-  mf_fail_host_memory(error, sizeof *generator);
-  mf_error_name_op(error, "generator_create");
-  return NULL;
-}
-
-void mf_generator_release(mf_generator *generator) { free(generator); }
-
-void mf_generator_seed(mf_generator *generator, uint64_t seed) {
-  if (generator) *generator = (mf_generator){seed, 0};
-}
-
-static bool begin(sampler *s, const char *op, mf_context *context, mf_generator *generator,
+static bool begin(mf_sampler *s, const char *op, mf_context *context, mf_generator *generator,
                   const int64_t *shape, int ndim, mf_error *error) {
-  s->generator = generator;
-  if (!mf_call_in(&s->call, op, context, error) || !mf_check_present(&s->call, generator, "generator") ||
-      !mf_check_shape(&s->call, shape, ndim))
-    return false;
-  mf_builder *b = &s->call.b;
-  const mf_node *sized = mf_build(b, MF_NODE_UNWRITTEN, MF_U64, ndim, shape, 0, NULL);
-  s->draws = generator->draws;
-  s->positions = sized ? mf_build_reshape(b, mf_build_iota(b, MF_U64, sized->numel), ndim, shape) : NULL;
-  return s->positions != NULL;
-}
-
-static mf_tensor *finish(sampler *s, mf_node *result) {
-  mf_tensor *x = mf_call_tensor(&s->call, result);
-  if (x) s->generator->draws = s->draws;
-  return x;
-}
-
-static mf_node *draw_bits(sampler *s) {
-  mf_builder *b = &s->call.b;
-  return mf_build_compute(b, MF_P_PHILOX, s->positions, integer(b, s->positions, (int64_t)s->draws++),
-                          integer(b, s->positions, (int64_t)s->generator->seed));
-}
-
-/* Up to 31 bits, from bit `lowest`, as a float. They pass through i32, which every vector unit converts. */
-static mf_node *field(mf_builder *b, mf_node *bits, int lowest, int count, mf_dtype dtype) {
-  mf_node *shifted = mf_build_cast(b, combine(b, MF_P_SHIFT_RIGHT, bits, integer(b, bits, lowest)), MF_I32);
-  return mf_build_cast(b, combine(b, MF_P_AND, shifted, integer(b, shifted, (INT64_C(1) << count) - 1)),
-                       dtype);
-}
-
-/* From 0 up to but not 1, with as many bits as the dtype holds. */
-static mf_node *fraction(mf_builder *b, mf_node *bits, mf_dtype dtype) {
-  if (dtype == MF_F32) return scaled(b, field(b, bits, 40, 24, dtype), 0x1p-24);
-  return plus(b, scaled(b, field(b, bits, 40, 24, dtype), 0x1p-24),
-              scaled(b, field(b, bits, 11, 29, dtype), 0x1p-53));
+  return mf_call_in(&s->call, op, context, error) && mf_check_shape(&s->call, shape, ndim) &&
+         mf_sampler_begin(s, generator, ndim, shape);
 }
 
 static bool check_float(mf_call *call, mf_dtype *dtype) {
@@ -98,7 +39,7 @@ static double rounded_to(double value, mf_dtype dtype) {
   return mf_element_load(&stored, dtype, 0).parts[0];
 }
 
-static mf_node *uniform(sampler *s, double low, double high, mf_dtype dtype) {
+static mf_node *uniform(mf_sampler *s, double low, double high, mf_dtype dtype) {
   mf_builder *b = &s->call.b;
   if (!isfinite(rounded_to(low, dtype)))
     return MF_NO_NODE(mf_fail_number(b->error, "low", low, "finite in the dtype"));
@@ -109,32 +50,32 @@ static mf_node *uniform(sampler *s, double low, double high, mf_dtype dtype) {
     return MF_NO_NODE(
         mf_fail_number(b->error, "high", high, "far enough above low for the dtype to have a value between"));
   /* Half of the width is added twice, since the whole may overflow. */
-  mf_node *half = scaled(b, fraction(b, draw_bits(s), mf_working_dtype(dtype)), high / 2 - low / 2);
+  mf_node *half = scaled(b, mf_fraction(b, mf_draw_bits(s), mf_working_dtype(dtype)), high / 2 - low / 2);
   mf_node *values = mf_build_cast(b, plus(b, with_number(b, MF_P_ADD, half, low), half), dtype);
   return with_number(b, MF_P_MIN, with_number(b, MF_P_MAX, values, least), most);
 }
 
 mf_tensor *mf_random_uniform(mf_context *context, mf_generator *generator, const int64_t *shape, int ndim,
                              double low, double high, mf_dtype dtype, mf_error *error) {
-  sampler s;
+  mf_sampler s;
   bool valid =
       begin(&s, "random_uniform", context, generator, shape, ndim, error) && check_float(&s.call, &dtype);
-  return finish(&s, valid ? uniform(&s, low, high, dtype) : NULL);
+  return mf_sampler_finish(&s, valid ? uniform(&s, low, high, dtype) : NULL);
 }
 
 /* Box and Muller's transform. The radius comes from a fraction that is never 0. */
-static mf_node *normal(sampler *s, double mean, double std, mf_dtype dtype) {
+static mf_node *normal(mf_sampler *s, double mean, double std, mf_dtype dtype) {
   mf_builder *b = &s->call.b;
   if (!isfinite(mean)) return MF_NO_NODE(mf_fail_number(b->error, "mean", mean, "finite"));
   if (!isfinite(std) || std < 0)
     return MF_NO_NODE(mf_fail_number(b->error, "std", std, "finite and 0 or more"));
-  mf_node *bits = draw_bits(s), *depth, *turn;
+  mf_node *bits = mf_draw_bits(s), *depth, *turn;
   if (dtype == MF_F64) {
-    depth = with_number(b, MF_P_ADD, fraction(b, bits, dtype), 0x1p-53);
-    turn = fraction(b, draw_bits(s), dtype);
+    depth = with_number(b, MF_P_ADD, mf_fraction(b, bits, dtype), 0x1p-53);
+    turn = mf_fraction(b, mf_draw_bits(s), dtype);
   } else {
-    depth = scaled(b, with_number(b, MF_P_ADD, field(b, bits, 33, 31, MF_F32), 0.5), 0x1p-31);
-    turn = scaled(b, field(b, bits, 0, 24, MF_F32), 0x1p-24);
+    depth = scaled(b, with_number(b, MF_P_ADD, mf_bit_field(b, bits, 33, 31, MF_F32), 0.5), 0x1p-31);
+    turn = scaled(b, mf_bit_field(b, bits, 0, 24, MF_F32), 0x1p-24);
   }
   mf_node *radius = apply(b, MF_P_SQRT, scaled(b, apply(b, MF_P_LOG, depth), -2));
   mf_node *standard = times(b, radius, apply(b, MF_P_COS, scaled(b, turn, 2 * M_PI)));
@@ -143,10 +84,10 @@ static mf_node *normal(sampler *s, double mean, double std, mf_dtype dtype) {
 
 mf_tensor *mf_random_normal(mf_context *context, mf_generator *generator, const int64_t *shape, int ndim,
                             double mean, double std, mf_dtype dtype, mf_error *error) {
-  sampler s;
+  mf_sampler s;
   bool valid =
       begin(&s, "random_normal", context, generator, shape, ndim, error) && check_float(&s.call, &dtype);
-  return finish(&s, valid ? normal(&s, mean, std, dtype) : NULL);
+  return mf_sampler_finish(&s, valid ? normal(&s, mean, std, dtype) : NULL);
 }
 
 static mf_node *high_half(mf_builder *b, mf_node *x) {
@@ -158,11 +99,11 @@ static mf_node *low_half(mf_builder *b, mf_node *x) {
 
 /* Treats random bits as a fraction, and multiplies by the span, 32 bits at a time from the least. The
  * fraction has 32 more bits than the span, so no value is favoured by more than one part in 2^32. */
-static mf_node *below(sampler *s, uint64_t span) {
+static mf_node *below(mf_sampler *s, uint64_t span) {
   mf_builder *b = &s->call.b;
-  mf_node *bits = draw_bits(s);
+  mf_node *bits = mf_draw_bits(s);
   if (span == 0) return bits;
-  mf_node *digits[] = {span > UINT32_MAX ? low_half(b, draw_bits(s)) : NULL, low_half(b, bits),
+  mf_node *digits[] = {span > UINT32_MAX ? low_half(b, mf_draw_bits(s)) : NULL, low_half(b, bits),
                        high_half(b, bits)};
   mf_node *low = integer(b, bits, (int64_t)(span & UINT32_MAX)),
           *high = integer(b, bits, (int64_t)(span >> 32));
@@ -190,7 +131,7 @@ static bool check_bound(mf_call *call, const char *param, int64_t bound, mf_dtyp
                          "within the whole numbers that the dtype holds exactly");
 }
 
-static mf_node *integers(sampler *s, int64_t low, int64_t high, mf_dtype dtype) {
+static mf_node *integers(mf_sampler *s, int64_t low, int64_t high, mf_dtype dtype) {
   mf_builder *b = &s->call.b;
   if (high < low) return MF_NO_NODE(mf_fail_integer(b->error, "high", high, "at least low"));
   if (!check_bound(&s->call, "low", low, dtype) || !check_bound(&s->call, "high", high, dtype)) return NULL;
@@ -200,8 +141,8 @@ static mf_node *integers(sampler *s, int64_t low, int64_t high, mf_dtype dtype) 
 
 mf_tensor *mf_random_integers(mf_context *context, mf_generator *generator, const int64_t *shape, int ndim,
                               int64_t low, int64_t high, mf_dtype dtype, mf_error *error) {
-  sampler s;
+  mf_sampler s;
   bool valid = begin(&s, "random_integers", context, generator, shape, ndim, error) &&
                mf_check_dtype(&s.call, &dtype, MF_I64);
-  return finish(&s, valid ? integers(&s, low, high, dtype) : NULL);
+  return mf_sampler_finish(&s, valid ? integers(&s, low, high, dtype) : NULL);
 }
