@@ -13,6 +13,7 @@ libinternal_la_SOURCES = \
   src/codegen/render.c \
   src/codegen/render_c.c \
   src/codegen/render_cuda.c \
+  src/core/attachment.c \
   src/core/dtype.c \
   src/core/element.c \
   src/core/error.c \
@@ -20,6 +21,7 @@ libinternal_la_SOURCES = \
   src/core/list.c \
   src/core/pool.c \
   src/core/primitive.c \
+  src/core/profile.c \
   src/core/table.c \
   src/core/text.c \
   src/cpu/backend.c \
@@ -54,6 +56,7 @@ libinternal_la_SOURCES = \
   src/ops/literal.c \
   src/ops/move.c \
   src/ops/product.c \
+  src/ops/profile.c \
   src/ops/random.c \
   src/ops/read.c \
   src/ops/reduce.c \

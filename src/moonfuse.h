@@ -29,6 +29,7 @@ extern "C" {
 typedef struct mf_context mf_context;
 typedef struct mf_tensor mf_tensor;
 typedef struct mf_generator mf_generator;
+typedef struct mf_profile mf_profile;
 
 enum {
   MF_MAX_RANK = 8,
@@ -179,6 +180,13 @@ MF_API int mf_cuda_device_count(void);
 MF_API mf_context *mf_context_create(const char *device, mf_error *error);
 /* Gives up the caller's reference. The context lasts until its last tensor is released. NULL is ignored. */
 MF_API void mf_context_release(mf_context *context);
+/* Waits for the device and returns all of the context's memory there, even that of live tensors and buffers.
+ * Every fallible call on the context or on what was made in it is then MF_USE_AFTER_FREE. Each must still be
+ * released, in any order. NULL and a closed context are ignored. */
+MF_API void mf_context_close(mf_context *context);
+MF_API bool mf_context_is_closed(const mf_context *context);
+/* What keeps the context alive: its creator until mf_context_release, and each tensor or other object. */
+MF_API int64_t mf_context_references(const mf_context *context);
 /* "cpu" or "cuda:N". */
 MF_API const char *mf_context_device(const mf_context *context);
 /* The hardware, in words. */
@@ -201,8 +209,29 @@ MF_API bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *
 MF_API bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error);
 /* Waits for the device to finish all that was evaluated. */
 MF_API bool mf_sync(mf_context *context, mf_error *error);
+/* Waits for the device, and returns cached memory and idle plans to the system. */
+MF_API bool mf_reclaim(mf_context *context, mf_error *error);
 /* Monotonic wall-clock seconds. */
 MF_API double mf_clock(void);
+
+/* ---- Profiling ---- */
+
+/* The totals of one kernel or library call. */
+typedef struct mf_profile_row {
+  const char *name;
+  int64_t calls;
+  double seconds;                    /* on the device, without compiling */
+  int64_t bytes_read, bytes_written; /* of operands and results, each element counted once a call */
+} mf_profile_row;
+
+/* Records what the context runs from now on. Profiles may overlap. */
+MF_API mf_profile *mf_profile_start(mf_context *context, mf_error *error);
+/* Waits for what was recorded, and records no more. Closing the context stops a profile too. */
+MF_API bool mf_profile_stop(mf_profile *profile, mf_error *error);
+/* The rows of a stopped profile, slowest first, and NULL past the last. Valid as long as the profile. */
+MF_API const mf_profile_row *mf_profile_row_at(const mf_profile *profile, int64_t index);
+/* NULL is ignored. */
+MF_API void mf_profile_release(mf_profile *profile);
 
 /* ---- Creation. MF_DEFAULT_DTYPE gives f32 unless noted. ---- */
 

@@ -2,6 +2,7 @@
 #ifndef MF_CORE_BACKEND_H
 #define MF_CORE_BACKEND_H
 
+#include "core/profile.h"
 #include "core/routine.h"
 
 struct mf_kernel;
@@ -60,6 +61,7 @@ typedef struct mf_backend {
   bool (*download)(mf_context *context, void *host, const void *source, size_t bytes, mf_error *error);
   bool (*copy)(mf_context *context, void *target, const void *source, size_t bytes, mf_error *error);
   bool (*sync)(mf_context *context, mf_error *error);
+  const mf_timer *timer; /* NULL where work is done when its call returns */
 
   /* Renders a kernel, and compiles it or finds it in the disk cache. NULL on failure. */
   void *(*load)(mf_context *context, const struct mf_kernel *kernel, mf_error *error);

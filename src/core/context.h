@@ -2,6 +2,7 @@
 #ifndef MF_CORE_CONTEXT_H
 #define MF_CORE_CONTEXT_H
 
+#include "core/attachment.h"
 #include "core/backend.h"
 #include "core/pool.h"
 #include "core/recycler.h"
@@ -11,7 +12,10 @@ struct mf_context {
   void *state; /* the back end's own */
   char device[24];
   char description[160];
-  int64_t references; /* the creator's, and one for each handle */
+  int64_t references; /* the creator's, and one for each handle or other object */
+  bool is_closed;     /* then `state` and `evaluator` are gone, and no block has memory */
+  mf_attachment *attachments;
+  struct mf_profiler *profiler; /* NULL unless a profile is recording */
 
   int origin;
   int threads;

@@ -28,18 +28,32 @@ static void leave_pool(mf_context *context, mf_block *block) {
   context->stats.bytes_cached -= (int64_t)block->capacity;
 }
 
+static void give_back(mf_context *context, mf_block *block) {
+  *(block->previous ? &block->previous->next : &context->pool.all) = block->next;
+  if (block->next) block->next->previous = block->previous;
+  context->backend->deallocate(context, block->data, block->capacity);
+  block->data = NULL;
+}
+
 static void trim(mf_context *context, int64_t bytes_to_keep) {
   for (mf_block *block = context->pool.oldest, *next; block && context->stats.bytes_cached > bytes_to_keep;
        block = next) {
     next = block->newer;
     leave_pool(context, block);
-    context->backend->deallocate(context, block->data, block->capacity);
+    give_back(context, block);
     free(block);
   }
 }
 
 void mf_pool_reclaim(mf_context *context) {
   trim(context, 0);
+  context->backend->reclaim(context);
+}
+
+void mf_pool_close(mf_context *context) {
+  trim(context, 0);
+  while (context->pool.all) give_back(context, context->pool.all);
+  context->stats.bytes_in_use = 0;
   context->backend->reclaim(context);
 }
 
@@ -81,6 +95,10 @@ static mf_block *new_block(mf_context *context, size_t capacity, size_t requeste
     free(block);
     return NULL;
   }
+  block->previous = NULL;
+  block->next = context->pool.all;
+  if (block->next) block->next->previous = block;
+  context->pool.all = block;
   context->stats.allocations++;
   return block;
 }
@@ -106,6 +124,10 @@ mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error) {
 
 void mf_block_release(mf_context *context, mf_block *block) {
   if (!block || --block->references > 0) return;
+  if (context->is_closed) {
+    free(block);
+    return;
+  }
   mf_pool *pool = &context->pool;
   mf_block **list = idle_list(pool, block->capacity);
   block->previous_of_class = block->newer = NULL;

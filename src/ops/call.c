@@ -5,9 +5,14 @@
 #include "ops/literal.h"
 #include "schedule/evaluate.h"
 
+bool mf_check_open(mf_call *call, const mf_context *context) {
+  return !context->is_closed || MF_REFUSE(call, MF_USE_AFTER_FREE, "the context on {} has been closed",
+                                          MF_TEXT(NULL, context->device));
+}
+
 bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *error) {
   *call = (mf_call){{context, error, NULL}, op, context ? context->origin : 0};
-  return mf_check_present(call, context, "context");
+  return mf_check_present(call, context, "context") && mf_check_open(call, context);
 }
 
 static bool refuse_mixture(mf_call *call, const mf_context *other) {
@@ -28,6 +33,7 @@ bool mf_call_with(mf_call *call, const char *op, const mf_tensor *const *operand
   for (int64_t i = 0; i < count; i++) {
     const mf_tensor *x = operands[i];
     if (!x) return mf_fail_text(error, "operand", "NULL", "a tensor");
+    if (!mf_check_open(call, x->context)) return false;
     if (!leader || (x->node && !leader->node)) leader = x;
     call->b.context = leader->context;
     call->origin = leader->origin;

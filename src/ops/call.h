@@ -16,6 +16,7 @@ typedef struct mf_call {
 #define MF_REFUSE(call, ...) MF_FAIL((call)->b.error, __VA_ARGS__)
 #define MF_NO_NODE(failure) ((void)(failure), (mf_node *)NULL)
 
+/* Both refuse a closed context. */
 bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *error);
 /* Checks that the operands exist and share a context. */
 bool mf_call_with(mf_call *call, const char *op, const mf_tensor *const *operands, int64_t count,
@@ -44,6 +45,8 @@ mf_node *mf_operand_into(mf_call *call, const mf_tensor *value, mf_dtype dtype, 
 /* ---- Checks ---- */
 
 bool mf_check_present(mf_call *call, const void *pointer, const char *param);
+/* MF_USE_AFTER_FREE if the context is closed. */
+bool mf_check_open(mf_call *call, const mf_context *context);
 /* Replaces MF_DEFAULT_DTYPE with `fallback`. */
 bool mf_check_dtype(mf_call *call, mf_dtype *dtype, mf_dtype fallback);
 bool mf_check_rank_limit(mf_call *call, int64_t ndim);

@@ -1,4 +1,5 @@
 /* Opening a device, and its settings. This is the one place that knows both back ends. */
+#include <malloc.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -110,15 +111,33 @@ mf_context *mf_context_create(const char *device, mf_error *error) {
   return NULL;
 }
 
-void mf_context_release(mf_context *context) {
-  if (!context || --context->references > 0) return;
-  mf_evaluator_free(context);
-  mf_pool_reclaim(context);
-  context->backend->close(context);
+static void free_context(mf_context *context) {
   mf_recycler_clear(&context->nodes);
   mf_recycler_clear(&context->handles);
   free(context->cache_dir);
   free(context);
+}
+
+void mf_context_close(mf_context *context) {
+  if (!context || context->is_closed) return;
+  context->references++;                 /* an attachment may hold the last of the others */
+  context->backend->sync(context, NULL); /* a lost device is closed all the same */
+  while (context->attachments) mf_detach(context, context->attachments);
+  mf_evaluator_free(context);
+  mf_pool_close(context);
+  context->backend->close(context);
+  context->evaluator = NULL;
+  context->state = NULL;
+  context->is_closed = true;
+  if (--context->references == 0) free_context(context);
+}
+
+void mf_context_release(mf_context *context) {
+  if (!context || --context->references > 0) return;
+  if (context->is_closed)
+    free_context(context);
+  else
+    mf_context_close(context);
 }
 
 const char *mf_context_device(const mf_context *context) { return context ? context->device : NULL; }
@@ -127,6 +146,8 @@ const char *mf_context_description(const mf_context *context) {
 }
 const mf_stats *mf_context_stats(const mf_context *context) { return context ? &context->stats : NULL; }
 int mf_context_threads(const mf_context *context) { return context ? context->threads : 0; }
+int64_t mf_context_references(const mf_context *context) { return context ? context->references : 0; }
+bool mf_context_is_closed(const mf_context *context) { return !context || context->is_closed; }
 
 bool mf_context_set_origin(mf_context *context, int origin, mf_error *error) {
   mf_call call;
@@ -176,4 +197,16 @@ bool mf_sync(mf_context *context, mf_error *error) {
   mf_call call;
   return mf_call_status(&call,
                         mf_call_in(&call, "sync", context, error) && context->backend->sync(context, error));
+}
+
+bool mf_reclaim(mf_context *context, mf_error *error) {
+  mf_call call;
+  if (!mf_call_in(&call, "reclaim", context, error)) return mf_call_status(&call, false);
+  mf_pool_reclaim(context);
+  mf_recycler_clear(&context->nodes);
+  mf_recycler_clear(&context->handles);
+#ifdef __GLIBC__
+  malloc_trim(0); /* small blocks are in the C heap, which keeps what is freed */
+#endif
+  return mf_call_status(&call, true);
 }

@@ -16,7 +16,8 @@ static bool evaluate_in(mf_context *context, const mf_tensor *const *tensors, in
 
 static bool evaluate_all(mf_call *call, const mf_tensor *const *tensors, int64_t count, mf_node **roots) {
   for (int64_t i = 0; i < count; i++)
-    if (!mf_check_present(call, tensors[i], "tensor")) return false;
+    if (!mf_check_present(call, tensors[i], "tensor") || !mf_check_open(call, tensors[i]->context))
+      return false;
   for (int64_t i = 0; i < count; i++) {
     const mf_node *node = tensors[i]->node;
     if (node && node->kind != MF_NODE_STORED &&

@@ -102,6 +102,7 @@ static mf_node *moved(mf_call *call, const mf_tensor *source, mf_dtype dtype) {
 mf_tensor *mf_convert(mf_context *context, const mf_tensor *source, mf_dtype dtype, mf_error *error) {
   mf_call call;
   bool valid = mf_call_in(&call, "convert", context, error) && mf_check_present(&call, source, "source") &&
+               mf_check_open(&call, source->context) &&
                mf_check_dtype(&call, &dtype, mf_tensor_dtype(source));
   return mf_call_tensor(&call, valid ? moved(&call, source, dtype) : NULL);
 }
