@@ -1,10 +1,11 @@
--- What surrounds every public call: the count of arguments, the release of temporaries, one retry when memory runs
+-- What surrounds every public call: the count of arguments, the release of temporaries, the retries when memory runs
 -- out, the error table and the collector's turn.
 --
 -- The body of a call converts its arguments, calls C and returns at most one value. It holds raw pointers, so it
 -- must not sweep or make a public call, and it must be safe to run again after it fails.
 local arguments = require "moonfuse.arguments"
 local collector = require "moonfuse.collector"
+local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
@@ -34,6 +35,11 @@ end
 function call.recover(op, failure, body, ...)
   if failure.code == "OUT_OF_MEMORY" then
     collector.reclaim()
+    local succeeded, result = attempt(body, ...)
+    if succeeded then return result end
+    failure = errors.as_failure(result)
+  end
+  if failure.code == "OUT_OF_MEMORY" and contexts.make_room(failure.fields) then
     local succeeded, result = attempt(body, ...)
     if succeeded then return result end
     failure = errors.as_failure(result)

@@ -17,37 +17,72 @@ local RECHECK_BYTES = MiB
 ---@param live number native bytes that survived the last collection
 ---@param new_data number bytes of tensor data gained since; the rest of the growth is in nodes and handles
 ---@param heap number bytes of Lua heap
----@param memory_limit number 0 for none
-local function garbage_allowance(live, new_data, heap, memory_limit)
+local function garbage_allowance(live, new_data, heap)
   -- Dead nodes are small and many. Once they outgrow the cache, making a new one takes up to twice as long.
   local least = math.min(math.max(4 * MiB, 2 * new_data), 64 * MiB)
-  local allowance = math.max(live, least, 4 * heap)
-  return memory_limit > 0 and math.min(allowance, memory_limit / 4) or allowance
+  return math.max(live, least, 4 * heap)
 end
 
-local watched = {} -- the live mf_stats of each open context
+--- One open context. Beside the allowance that all share, its garbage may take a quarter of its limit.
+---@class mf.Account
+---@field stats any its live `mf_stats`
+---@field own mf.Settings those that `mf.config` does not change
+---@field live_bytes number
+---@field review_at number
+
+---@type mf.Account[]
+local watched = {}
 local live_bytes, live_data_bytes, review_at = 0, 0, 0
+
+---@type fun()[]
+local sweep_listeners = {}
 
 local function bytes_of(stats) return (tonumber(stats.bytes_in_use + stats.graph_bytes)) end
 
 -- One context, the usual case, meets no loop, which would keep the caller's own loop from compiling.
-local function native_bytes()
-  local bytes = watched[1] and bytes_of(watched[1]) or 0
+local function is_past_threshold()
+  local first = watched[1]
+  if not first then return false end
+  local total = bytes_of(first.stats)
+  if total > first.review_at then return true end
   if watched[2] then
-    for i = 2, #watched do bytes = bytes + bytes_of(watched[i]) end
+    for i = 2, #watched do
+      local bytes = bytes_of(watched[i].stats)
+      if bytes > watched[i].review_at then return true end
+      total = total + bytes
+    end
   end
-  return bytes
+  return total > review_at
 end
 
-local function data_bytes()
-  local bytes = 0
-  for _, stats in ipairs(watched) do bytes = bytes + tonumber(stats.bytes_in_use) end
-  return bytes
+---@return number all, number data
+local function native_bytes()
+  local bytes, data_bytes = 0, 0
+  for _, account in ipairs(watched) do
+    bytes, data_bytes = bytes + bytes_of(account.stats), data_bytes + tonumber(account.stats.bytes_in_use)
+  end
+  return bytes, data_bytes
 end
 
-local function collection_threshold()
-  local heap, memory_limit = collectgarbage("count") * 1024, tonumber(settings.memory_limit) or 0
-  return live_bytes + garbage_allowance(live_bytes, data_bytes() - live_data_bytes, heap, memory_limit)
+local function set_thresholds()
+  local _, data_bytes = native_bytes()
+  review_at = live_bytes + garbage_allowance(live_bytes, data_bytes - live_data_bytes, collectgarbage("count") * 1024)
+  for _, account in ipairs(watched) do
+    local limit = tonumber(account.own.memory_limit or settings.memory_limit) or 0
+    account.review_at = limit > 0 and account.live_bytes + limit / 4 or math.huge
+  end
+end
+
+--- Only a full collection shows how much is live. Any other can only lower the estimate.
+---@param is_full boolean
+local function sweep(is_full)
+  handles.sweep()
+  for _, listener in ipairs(sweep_listeners) do listener() end
+  local function estimate(before, now) return is_full and now or math.min(before, now) end
+  local bytes, data_bytes = native_bytes()
+  live_bytes, live_data_bytes = estimate(live_bytes, bytes), estimate(live_data_bytes, data_bytes)
+  for _, account in ipairs(watched) do account.live_bytes = estimate(account.live_bytes, bytes_of(account.stats)) end
+  set_thresholds()
 end
 
 --- Releases dead tensors, after a full collection unless the host is in charge of those.
@@ -56,39 +91,46 @@ function collector.reclaim()
   ---@diagnostic disable-next-line: param-type-mismatch -- LuaJIT has "isrunning"
   if settings.gc and collectgarbage("isrunning") then
     collectgarbage("collect")
-    handles.sweep()
-    live_bytes, live_data_bytes = native_bytes(), data_bytes()
-    review_at = collection_threshold()
+    sweep(true)
   else
     collector.sweep_if_collected()
     review_at = native_bytes() + RECHECK_BYTES
+    for _, account in ipairs(watched) do account.review_at = math.huge end
   end
 end
 
 --- Releases the tensors that Lua's own collections have found dead.
 function collector.sweep_if_collected()
-  if not need_sweep() then return end
-  handles.sweep()
-  live_bytes, live_data_bytes = math.min(live_bytes, native_bytes()), math.min(live_data_bytes, data_bytes())
-  review_at = collection_threshold()
+  if need_sweep() then sweep(false) end
 end
 
 local function review()
   collector.sweep_if_collected()
-  review_at = collection_threshold()
-  if native_bytes() > review_at then collector.reclaim() end
+  set_thresholds()
+  if is_past_threshold() then collector.reclaim() end
 end
 
 --- Keeps garbage within its allowance. It follows every call that can allocate.
 function collector.check()
-  if native_bytes() > review_at or need_sweep() then review() end
+  if is_past_threshold() or need_sweep() then review() end
 end
 
 --- Makes the next check take account of new settings.
 function collector.reconsider() review_at = 0 end
 
---- Replaces the list of `mf_stats` whose bytes count.
----@param counters any[]
-function collector.watch(counters) watched = counters end
+---@param context_stats any
+---@param own mf.Settings
+---@return mf.Account
+function collector.account(context_stats, own)
+  return { stats = context_stats, own = own, live_bytes = 0, review_at = 0 }
+end
+
+--- Replaces the list of contexts whose bytes count.
+---@param accounts mf.Account[]
+function collector.watch(accounts) watched = accounts end
+
+--- Has `listener` called after every sweep.
+---@param listener fun()
+function collector.after_sweep(listener) sweep_listeners[#sweep_listeners + 1] = listener end
 
 return collector

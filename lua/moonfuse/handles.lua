@@ -30,6 +30,15 @@ local witness = setmetatable({ {} }, WEAK_VALUES)
 -- it goes, and must not start inside another.
 local sweeping = false
 
+-- Handles that were freed since the last sweep. A slot whose handle died would be released a second time.
+local freed, freed_count = {}, 0
+local LEAST_FREED_TO_SWEEP = 256
+
+local exempt = setmetatable({}, { __mode = "k" })
+
+---@type fun(handle: mf.Tensor)?
+local observer
+
 handles.Handle = Handle
 
 --- A list for C to write new tensors to.
@@ -64,31 +73,78 @@ function handles.adopt(pointer)
   count = slot
   slots[slot] = handle
   pointers[slot] = pointer
+  if observer then observer(handle) end
   return handle
 end
 
---- Whether the collector has run since the last sweep.
+--- Sets the function that is given each new handle.
+---@param f fun(handle: mf.Tensor)?
+function handles.observe(f) observer = f end
+
+--- Exempts a tensor from every scope.
+---@param handle mf.Tensor
+---@return mf.Tensor handle
+function handles.keep(handle)
+  exempt[handle] = true
+  return handle
+end
+
+---@param handle mf.Tensor
+---@return boolean
+function handles.is_kept(handle) return exempt[handle] ~= nil end
+
+--- Releases a tensor now, unless that has been done, and leaves its handle empty.
+---@param handle mf.Tensor
+function handles.free(handle)
+  local pointer = handle._pointer
+  if pointer == nil then return end
+  freed_count = freed_count + 1
+  freed[freed_count] = handle
+  handle._pointer = nil
+  C.mf_tensor_release(pointer)
+  if freed_count > LEAST_FREED_TO_SWEEP + count / 2 then witness[1] = nil end
+end
+
+--- Empties the handles of a context's tensors, and leaves those for the next sweep.
+---@param context mf.Context
+function handles.disown(context)
+  for slot = 1, count do
+    local handle = slots[slot]
+    if handle and C.mf_tensor_context(handle._pointer) == context then handle._pointer, slots[slot] = nil, nil end
+  end
+end
+
+--- Whether the collector has run, or many handles were freed, since the last sweep.
 ---@return boolean
 function handles.need_sweep() return #witness == 0 end
+
+--- Lets the first `swept` of the freed handles die.
+local function forget_freed(swept)
+  for i = 1, freed_count do freed[i] = freed[i + swept] end
+  freed_count = freed_count - swept
+end
 
 --- Releases the tensors whose handles were collected.
 function handles.sweep()
   if sweeping then return end
   sweeping = true
   witness[1] = {}
-  local slot, kept = 1, 0
+  local slot, kept, freed_before = 1, 0, freed_count
   while slot <= count do
     local pointer, handle = pointers[slot], slots[slot]
-    if handle then
+    if not handle then
+      C.mf_tensor_release(pointer)
+    elseif handle._pointer == nil then
+      slots[slot] = nil
+    else
       kept = kept + 1
       slots[slot] = nil
       slots[kept], pointers[kept] = handle, pointer
-    else
-      C.mf_tensor_release(pointer)
     end
     slot = slot + 1
   end
   count = kept
+  forget_freed(freed_before)
   sweeping = false
 end
 
@@ -96,8 +152,7 @@ end
 function handles.release_all()
   for slot = 1, count do
     local handle = slots[slot]
-    if handle then handle._pointer = nil end
-    C.mf_tensor_release(pointers[slot])
+    if handle then handles.free(handle) else C.mf_tensor_release(pointers[slot]) end
   end
   count = 0
 end

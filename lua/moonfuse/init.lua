@@ -29,7 +29,7 @@ local mf = {
 -- Functions whose first argument is not a tensor.
 local NOT_METHODS = {
   tensor = true, zeros = true, ones = true, full = true, eye = true, range = true, linspace = true,
-  concat = true, stack = true, sync = true, timeit = true,
+  concat = true, stack = true, sync = true, timeit = true, scope = true,
 }
 
 local methods = {}
@@ -43,6 +43,7 @@ for _, group in ipairs {
   require "moonfuse.index",
   require "moonfuse.write",
   require "moonfuse.products",
+  require "moonfuse.scopes",
   evaluate,
 } do
   for name, operation in pairs(group) do
@@ -51,7 +52,7 @@ for _, group in ipairs {
   end
 end
 
-for _, group in ipairs { require "moonfuse.runtime", (require "moonfuse.files") } do
+for _, group in ipairs { require "moonfuse.runtime", require "moonfuse.context_objects", (require "moonfuse.files") } do
   for name, operation in pairs(group) do mf[name] = operation end
 end
 

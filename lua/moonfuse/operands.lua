@@ -51,7 +51,9 @@ end
 local function handle(value, param)
   if not is_tensor(value) then arguments.reject(param, value, "a tensor") end
   local pointer = value._pointer
-  if pointer == nil then errors.fail("USE_AFTER_FREE", {}, param .. " has been freed") end
+  if pointer == nil then
+    errors.fail("USE_AFTER_FREE", {}, param .. " has been freed, by free, a scope or the closing of its context")
+  end
   return pointer
 end
 operands.handle = handle

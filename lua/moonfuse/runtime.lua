@@ -20,20 +20,12 @@ function runtime.devices()
 end
 
 --- Chooses where new tensors go.
----@param device string
+---@param device mf.Device
 function runtime.set_device(device) contexts.set_current(contexts.named(device)) end
-
-local COUNTERS = {
-  "kernels", "compiles", "launches", "allocations", "bytes_in_use", "bytes_cached", "peak_bytes", "graph_bytes",
-}
 
 --- The counters of the current device.
 ---@return table<string, integer>
-function runtime.stats()
-  local live, stats = C.mf_context_stats(contexts.current()), {}
-  for _, name in ipairs(COUNTERS) do stats[name] = tonumber(live[name]) end
-  return stats
-end
+function runtime.stats() return contexts.stats(contexts.current()) end
 
 --- Monotonic wall-clock seconds.
 ---@return number
@@ -92,7 +84,8 @@ local function apply_to_open_contexts(changes)
   end
 end
 
---- Changes settings on every device, open now or later, and returns them all.
+--- Changes settings on every device, open now or later, and returns them all. A context keeps those that
+--- `mf.context` gave it.
 ---@param options? mf.Settings
 ---@return mf.Settings
 function runtime.config(options)
