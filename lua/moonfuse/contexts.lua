@@ -30,6 +30,11 @@ local open_listeners = setmetatable({}, WEAK_KEYS)
 ---@type table<mf.Context, true?>
 local created = {} -- of the open contexts, those that a script created
 
+-- For each closed context, a copy of its pointer and a weak link to the original. `ffi.gc` would not do: a closing
+-- state runs those finalizers before a script's own.
+---@type table<mf.Context, table<mf.Context, true>?>
+local closed = {}
+
 -- The settings that C keeps, each set by mf_context_set_NAME. cache_dir is last because it creates a folder.
 local SETTING_NAMES = { "memory_limit", "tf32", "jit", "threads", "cache_dir" }
 
@@ -95,7 +100,7 @@ local function admit(context, own)
     C.mf_context_release(context)
     error(errors.reported())
   end
-  accounts[ffi.gc(context, C.mf_context_release)] = collector.account(C.mf_context_stats(context), own)
+  accounts[context] = collector.account(C.mf_context_stats(context), own)
   relist(context)
   for listener in pairs(open_listeners) do listener(context) end
 end
@@ -151,6 +156,7 @@ end
 ---@param context mf.Context one that a script created
 local function close(context)
   accounts[context], created[context] = nil, nil
+  closed[ffi.cast("mf_context *", context)] = setmetatable({ [context] = true }, WEAK_KEYS)
   relist()
   C.mf_context_close(context)
 end
@@ -162,6 +168,15 @@ function contexts.close(context)
   close(context)
   handles.disown(context)
 end
+
+collector.after_sweep(function()
+  for copy, link in pairs(closed) do
+    if not next(link) then
+      closed[copy] = nil
+      C.mf_context_release(copy)
+    end
+  end
+end)
 
 -- A context that no script can name stays listed while it has tensors, so that its limit and its garbage count.
 collector.after_sweep(function()
@@ -219,8 +234,9 @@ function contexts.opened() return opened end
 
 function contexts.release_all()
   collector.watch {}
-  for _, context in ipairs(opened) do C.mf_context_release(ffi.gc(context, nil)) end
-  opened, by_name, accounts, created, current = {}, {}, {}, {}, nil
+  for _, context in ipairs(opened) do C.mf_context_release(context) end
+  for copy in pairs(closed) do C.mf_context_release(copy) end
+  opened, by_name, accounts, created, closed, current = {}, {}, {}, {}, {}, nil
 end
 
 return contexts
