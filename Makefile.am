@@ -22,6 +22,8 @@ libinternal_la_SOURCES = \
   src/core/pool.c \
   src/core/primitive.c \
   src/core/profile.c \
+  src/core/size.c \
+  src/core/symbols.c \
   src/core/table.c \
   src/core/text.c \
   src/cpu/backend.c \

@@ -2,9 +2,12 @@
 #ifndef MF_KERNELS_CPU_H
 #define MF_KERNELS_CPU_H
 
-// Each run function gives the number of steps of `slope`, from i, before the next breakpoint.
+// Each run function gives the number of steps of `slope`, from i, before the next breakpoint. A symbolic
+// slope may turn out to be 0.
+#define MF_NEVER 0x7fffffffffffffffLL
+
 MF_FN mf_index mf_run_within(mf_index i, mf_index size, mf_index slope) {
-  return slope > 0 ? (size - 1 - i) / slope + 1 : i / -slope + 1;
+  return slope > 0 ? (size - 1 - i) / slope + 1 : slope ? i / -slope + 1 : MF_NEVER;
 }
 
 MF_FN mf_index mf_run_edge(mf_index i, mf_index size, mf_index slope) {
@@ -13,7 +16,7 @@ MF_FN mf_index mf_run_edge(mf_index i, mf_index size, mf_index slope) {
 
 MF_FN mf_index mf_run_inside(mf_index i, mf_index size, mf_index slope) {
   if (mf_inside(i, size)) return mf_run_within(i, size, slope);
-  if ((i < 0) != (slope > 0)) return 0x7fffffffffffffffLL;
+  if ((i < 0) != (slope > 0) || !slope) return MF_NEVER;
   return slope > 0 ? mf_parts_of(-i, slope) : mf_parts_of(i - size + 1, -slope);
 }
 

@@ -68,7 +68,7 @@ void mf_cuda_shape_launch(const mf_kernel *kernel, const uint64_t *words, int mu
   }
   int64_t lanes;
   if (kernel->form == MF_FORM_ROWS) {
-    steps = steps / extent * packs;
+    steps = steps / mf_larger(extent, 1) * packs; /* a symbolic row may be empty */
     lanes = power_of_two_within(mf_larger(steps / 4, mf_smaller(steps, WARP)), 1, THREADS);
   } else {
     lanes = power_of_two_within(steps / LEAST_SHARE, 1, THREADS / power_of_two_within(rows, 1, WARP));

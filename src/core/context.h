@@ -6,6 +6,7 @@
 #include "core/backend.h"
 #include "core/pool.h"
 #include "core/recycler.h"
+#include "core/symbols.h"
 
 struct mf_context {
   const mf_backend *backend;
@@ -31,6 +32,12 @@ struct mf_context {
   /* While gradients are being taken; see graph/node.h */
   int64_t oldest_lineage; /* or 0 */
   struct mf_node *remembered;
+
+  /* While a function is being traced; see ops/trace.h */
+  struct mf_trace *trace;
+  mf_symbols *symbols; /* the trace's; NULL in a context that it only excludes */
+  uint32_t traces;     /* so far, and so the number of the latest */
+  mf_variable_names variable_names;
 };
 
 #endif

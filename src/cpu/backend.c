@@ -106,7 +106,7 @@ static void *load(mf_context *context, const mf_kernel *kernel, mf_error *error)
 
 static bool run_tasks(mf_context *context, mf_c_entry *entry, const mf_kernel *kernel, uint64_t *words,
                       const mf_c_tasks *tasks, mf_error *error) {
-  int64_t grain = mf_larger(1, PIECE_WORK / (kernel->cost + 1) / tasks->positions);
+  int64_t grain = mf_larger(1, PIECE_WORK / (kernel->cost + 1) / mf_larger(tasks->positions, 1));
   /* A scatter stays on one thread, so that repeated indices land in order. */
   if (tasks->count < 2 * grain || context->threads == 1 || kernel->scatters) {
     entry(words, 0, tasks->count);

@@ -1,7 +1,10 @@
 #include "graph/builder.h"
 
+#include <string.h>
+
 #include "core/error.h"
 #include "core/integers.h"
+#include "core/symbols.h"
 
 /* Far above any memory, and low enough that index arithmetic on a lazy tensor cannot overflow. */
 static const int64_t MAX_BYTES = INT64_C(1) << 58;
@@ -14,20 +17,26 @@ void mf_builder_finish(mf_builder *b) {
   b->temporaries = NULL;
 }
 
+/* An integer that only looks symbolic is merely huge. */
+static int64_t bound_of(const mf_builder *b, int64_t size) {
+  return mf_is_symbolic(size) && mf_symbols_find(b->context->symbols, size) ? mf_size_bound(size) : size;
+}
+
 /* Empty axes count as 1 against the limit, so that strides are safe to compute for any shape. */
 static bool count_elements(mf_builder *b, mf_dtype dtype, int ndim, const int64_t *shape, int64_t *numel) {
   int64_t element_bytes = (int64_t)mf_dtype_size(dtype), bytes = element_bytes;
   bool overflows = false;
-  for (int d = 0; d < ndim; d++) overflows |= __builtin_mul_overflow(bytes, mf_larger(shape[d], 1), &bytes);
+  for (int d = 0; d < ndim; d++)
+    overflows |= __builtin_mul_overflow(bytes, mf_larger(bound_of(b, shape[d]), 1), &bytes);
   if (overflows || bytes > MAX_BYTES) {
     double elements = 1;
-    for (int d = 0; d < ndim; d++) elements *= (double)mf_larger(shape[d], 1);
+    for (int d = 0; d < ndim; d++) elements *= (double)mf_larger(bound_of(b, shape[d]), 1);
     return MF_FAIL(b->error, MF_ALLOCATION_OVERFLOW, "shape {} is too large: {} elements of {} bytes",
                    MF_SHAPE(NULL, ndim, shape), MF_NUMBER("elements", elements),
                    MF_INT("element_bytes", element_bytes));
   }
   *numel = 1;
-  for (int d = 0; d < ndim; d++) *numel *= shape[d];
+  for (int d = 0; d < ndim; d++) *numel *= mf_size_bound(shape[d]);
   return true;
 }
 
@@ -55,6 +64,7 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
   node->undo_bytes = 0;
   node->former.input_count = 0;
   node->lineage = 0;
+  node->trace = b->context->symbols && mf_has_symbols(shape, ndim) ? b->context->traces : 0;
   node->dtype = dtype;
   node->visit = -1;
   node->references = 1;
@@ -68,6 +78,7 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
     mf_node *input = node->inputs[i] = mf_node_retain(inputs[i]);
     if (i > 0 && input == inputs[i - 1]) continue;
     note_consumer(input);
+    if (input->trace) node->trace = input->trace;
     if (input->lineage > node->lineage && dtype >= MF_F16) node->lineage = input->lineage;
     node->pending_nodes = mf_smaller(node->pending_nodes + input->pending_nodes, INT32_MAX);
     node->held_bytes = mf_smaller(node->held_bytes + input->held_bytes, MAX_BYTES);
@@ -99,14 +110,26 @@ mf_node *mf_build_constant(mf_builder *b, mf_element value, mf_dtype dtype, int 
   return node;
 }
 
+mf_node *mf_build_arriving(mf_builder *b, mf_source source, int64_t which, mf_dtype dtype, int ndim,
+                           const int64_t *shape) {
+  mf_node *node = with_op(mf_build(b, MF_NODE_CONSTANT, dtype, ndim, shape, 0, NULL), source, 0);
+  if (!node) return NULL;
+  node->words[0] = (uint64_t)which;
+  node->trace = b->context->traces;
+  return node;
+}
+
 mf_node *mf_build_size(mf_builder *b, int64_t size, const mf_node *like) {
+  if (like && mf_is_symbolic(size))
+    return mf_build_cast(b, mf_build_arriving(b, MF_FROM_SIZE, size, MF_I64, like->ndim, like->shape),
+                         like->dtype);
   return like ? mf_build_constant(b, mf_element_of_integer(size), like->dtype, like->ndim, like->shape)
               : NULL;
 }
 
 mf_node *mf_build_iota(mf_builder *b, mf_dtype dtype, int64_t length) {
   /* Vector units convert 32-bit integers to floats, but not all of them convert 64-bit ones. */
-  mf_dtype counter = mf_is_integer(dtype) ? dtype : length <= INT32_MAX ? MF_I32 : MF_I64;
+  mf_dtype counter = mf_is_integer(dtype) ? dtype : mf_size_bound(length) <= INT32_MAX ? MF_I32 : MF_I64;
   return mf_build_cast(b, mf_build(b, MF_NODE_IOTA, counter, 1, &length, 0, NULL), dtype);
 }
 
@@ -173,11 +196,13 @@ mf_node *mf_build_scatter(mf_builder *b, mf_primitive op, mf_node *base, mf_node
 mf_node *mf_build_update(mf_builder *b, mf_node *base, mf_node *value, const mf_axis_map *region) {
   if (!base || !value) return NULL;
   if (value->numel == 0) return base;
-  if (value->numel == base->numel) return value;
+  if (memcmp(value->shape, base->shape, base->ndim * sizeof *base->shape) == 0) return value;
   mf_node *node =
       mf_build(b, MF_NODE_UPDATE, base->dtype, base->ndim, base->shape, 2, (mf_node *[]){base, value});
-  for (int d = 0; node && d < base->ndim; d++)
+  for (int d = 0; node && d < base->ndim; d++) {
     node->maps[d] = (mf_axis_map){region[d].start, value->shape[d] > 1 ? region[d].step : 1, d, MF_EDGE_NONE};
+    if (mf_is_symbolic(region[d].start)) node->trace = b->context->traces;
+  }
   return node;
 }
 

@@ -24,6 +24,9 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
 /* Data in a fresh block, for the caller to fill. */
 mf_node *mf_build_stored(mf_builder *b, mf_dtype dtype, int ndim, const int64_t *shape);
 mf_node *mf_build_constant(mf_builder *b, mf_element value, mf_dtype dtype, int ndim, const int64_t *shape);
+/* A constant of the trace in progress, whose value comes with each call. */
+mf_node *mf_build_arriving(mf_builder *b, mf_source source, int64_t which, mf_dtype dtype, int ndim,
+                           const int64_t *shape);
 /* The value of a size, with the shape and dtype of `like`. */
 mf_node *mf_build_size(mf_builder *b, int64_t size, const mf_node *like);
 mf_node *mf_build_iota(mf_builder *b, mf_dtype dtype, int64_t length);

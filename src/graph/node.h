@@ -3,8 +3,8 @@
 #ifndef MF_GRAPH_NODE_H
 #define MF_GRAPH_NODE_H
 
-#include "core/context.h"
 #include "core/primitive.h"
+#include "core/size.h"
 
 /* An axis this short is unrolled rather than looped over. */
 enum { MF_TINY = 4 };
@@ -12,7 +12,7 @@ enum { MF_TINY = 4 };
 /* Operands of the elementwise kinds have the node's own shape: broadcasting is a view. */
 typedef enum mf_node_kind {
   MF_NODE_STORED,    /* dense, row-major data in `block`, which is NULL for no elements */
-  MF_NODE_CONSTANT,  /* `words` everywhere */
+  MF_NODE_CONSTANT,  /* `words` everywhere; but see mf_source */
   MF_NODE_UNWRITTEN, /* a base whose every element an update will replace */
   MF_NODE_IOTA,      /* 0, 1, 2 and so on, along one axis */
   MF_NODE_COMPUTE,   /* the primitive `op`; only `choose` takes complex values */
@@ -29,6 +29,15 @@ typedef enum mf_node_kind {
   MF_NODE_FFT,       /* the mf_fft_kind `op` over the last `axes` axes */
   MF_NODE_ROUTINE    /* the mf_routine_kind `op`, with `request` */
 } mf_node_kind;
+
+/* The `op` of a constant. In a trace, its value may arrive with each call. */
+typedef enum mf_source {
+  MF_FIXED,
+  MF_FROM_SIZE,   /* i64: the symbolic size words[0] */
+  MF_FROM_NUMBER, /* f64: the call's number words[0] */
+  MF_FROM_SEED,   /* u64: the generator's seed */
+  MF_FROM_DRAWS   /* u64: the generator's count of draws, plus words[0] */
+} mf_source;
 
 /* What a view reads past the ends of its input. */
 typedef enum mf_edge { MF_EDGE_NONE, MF_EDGE_WRAP, MF_EDGE_CLAMP, MF_EDGE_REFLECT } mf_edge;
@@ -55,7 +64,9 @@ typedef struct mf_node {
   bool is_undo;     /* it was stored, and now takes back a write to its first input; see ops/in_place.h */
   mf_recipe former; /* of a remembered node; else its input_count is 0 */
   mf_dtype dtype;
-  int32_t visit; /* its place in the walk in progress, or -1 */
+  int32_t buffer; /* of a traced node that is stored, which has no block: its number in the recording */
+  uint32_t trace; /* the trace whose inputs or variables it depends on, or 0 */
+  int32_t visit;  /* its place in the walk in progress, or -1 */
   int64_t references, handles;
   int64_t numel;   /* with a symbolic shape, the most that it can be */
   int64_t lineage; /* the latest call of `grad` whose parameters it may vary with, or 0 */

@@ -31,6 +31,7 @@ static bool stays_inside(const mf_axis_map *maps, const mf_node *from, const mf_
   for (int d = 0; d < to->ndim; d++) {
     const mf_axis_map *map = &maps[d];
     if (map->axis < MF_NO_AXIS || map->axis >= from->ndim) return false;
+    if (from->trace || to->trace) continue; /* a trace checks symbolic positions at each call */
     int64_t last = map->start + (map->axis == MF_NO_AXIS ? 0 : map->step * (from->shape[map->axis] - 1));
     if (map->edge == MF_EDGE_NONE &&
         (map->start < 0 || map->start >= to->shape[d] || last < 0 || last >= to->shape[d]))
@@ -50,7 +51,8 @@ static bool is_valid_reduce(const mf_node *node) {
 
 static bool indexes_into(const mf_node *indices, const mf_node *x, int axis) {
   bool valid = mf_is_integer(indices->dtype) && indices->ndim == x->ndim && axis < x->ndim;
-  for (int d = 0; valid && d < x->ndim; d++) valid = d == axis || indices->shape[d] <= x->shape[d];
+  for (int d = 0; valid && d < x->ndim; d++)
+    valid = d == axis || indices->trace || x->trace || indices->shape[d] <= x->shape[d];
   return valid;
 }
 
@@ -76,7 +78,8 @@ static bool is_valid(const mf_node *node) {
   mf_node *const *in = node->inputs;
   int count = node->input_count;
   switch (node->kind) {
-  case MF_NODE_STORED: return count == 0 && node->block && node->block->capacity >= mf_node_bytes(node);
+  case MF_NODE_STORED:
+    return count == 0 && (node->block ? node->block->capacity >= mf_node_bytes(node) : node->trace);
   case MF_NODE_CONSTANT:
   case MF_NODE_UNWRITTEN: return count == 0;
   case MF_NODE_IOTA: return count == 0 && node->ndim == 1 && mf_is_integer(node->dtype);
@@ -88,7 +91,8 @@ static bool is_valid(const mf_node *node) {
            in[1]->dtype == in[0]->dtype;
   case MF_NODE_PART: return is_elementwise(node, 1) && in[0]->dtype == mf_complex_dtype(node->dtype);
   case MF_NODE_VIEW: return count == 1 && stays_inside(node->maps, node, in[0]);
-  case MF_NODE_RESHAPE: return count == 1 && in[0]->numel == node->numel && in[0]->dtype == node->dtype;
+  case MF_NODE_RESHAPE:
+    return count == 1 && (node->trace || in[0]->numel == node->numel) && in[0]->dtype == node->dtype;
   case MF_NODE_REDUCE: return count == 1 && is_valid_reduce(node);
   case MF_NODE_GATHER:
     return count == 2 && same_shape(node, in[1]) && in[0]->dtype == node->dtype &&

@@ -11,14 +11,17 @@ void mf_view_identity(mf_view *view, const mf_node *x) {
 }
 
 /* Gives equal views equal maps: axes of size 1 drive nothing, and an edge that is never met is dropped. */
-static void normalise(mf_view *view, const mf_node *x) {
+static void normalise(mf_context *context, mf_view *view, const mf_node *x) {
   for (int d = 0; d < x->ndim; d++) {
     mf_axis_map *map = &view->maps[d];
     if (x->shape[d] == 1) *map = (mf_axis_map){0, 0, MF_NO_AXIS, MF_EDGE_NONE};
     if (map->axis != MF_NO_AXIS && view->shape[map->axis] <= 1) map->axis = MF_NO_AXIS;
     if (map->axis == MF_NO_AXIS) map->step = 0;
-    int64_t last = map->start + (map->step ? map->step * (view->shape[map->axis] - 1) : 0);
-    if (map->start >= 0 && map->start < x->shape[d] && last >= 0 && last < x->shape[d])
+    if (map->edge == MF_EDGE_NONE) continue;
+    int64_t steps = map->step ? mf_size_minus(context, view->shape[map->axis], 1) : 0;
+    int64_t last = mf_size_multiply_add(context, map->step, steps, map->start);
+    if (mf_size_at_most(context, 0, map->step < 0 ? last : map->start) &&
+        mf_size_below(context, map->step < 0 ? map->start : last, x->shape[d]))
       map->edge = MF_EDGE_NONE;
   }
 }
@@ -45,13 +48,13 @@ static bool changes_nothing(const mf_view *view, const mf_node *x) {
   return true;
 }
 
-void mf_view_compose(mf_view *view, const mf_axis_map *inner, int count) {
+void mf_view_compose(mf_context *context, mf_view *view, const mf_axis_map *inner, int count) {
   mf_axis_map maps[MF_MAX_RANK];
   for (int d = 0; d < count; d++) {
     maps[d] = inner[d];
     if (maps[d].axis == MF_NO_AXIS) continue;
     const mf_axis_map *outer = &view->maps[maps[d].axis];
-    maps[d].start += maps[d].step * outer->start;
+    maps[d].start = mf_size_multiply_add(context, maps[d].step, outer->start, maps[d].start);
     maps[d].step *= outer->step;
     maps[d].axis = outer->axis;
   }
@@ -59,6 +62,7 @@ void mf_view_compose(mf_view *view, const mf_axis_map *inner, int count) {
 }
 
 static mf_node *reshaped_constant(mf_builder *b, const mf_node *x, int ndim, const int64_t *shape) {
+  if (x->op != MF_FIXED) return mf_build_arriving(b, x->op, (int64_t)x->words[0], x->dtype, ndim, shape);
   mf_node *node = mf_build(b, MF_NODE_CONSTANT, x->dtype, ndim, shape, 0, NULL);
   if (node) memcpy(node->words, x->words, sizeof node->words);
   return node;
@@ -67,17 +71,21 @@ static mf_node *reshaped_constant(mf_builder *b, const mf_node *x, int ndim, con
 mf_node *mf_build_view(mf_builder *b, mf_node *x, const mf_view *requested) {
   if (!x) return NULL;
   if (x->kind == MF_NODE_CONSTANT) return reshaped_constant(b, x, requested->ndim, requested->shape);
-  if (x->numel == 0) return mf_build(b, MF_NODE_STORED, x->dtype, requested->ndim, requested->shape, 0, NULL);
+  if (x->numel == 0)
+    return mf_build(b, MF_NODE_UNWRITTEN, x->dtype, requested->ndim, requested->shape, 0, NULL);
   mf_view view = *requested;
-  normalise(&view, x);
+  normalise(b->context, &view, x);
   if (x->kind == MF_NODE_VIEW && !has_edges(view.maps, x->ndim)) {
-    mf_view_compose(&view, x->maps, x->inputs[0]->ndim);
+    mf_view_compose(b->context, &view, x->maps, x->inputs[0]->ndim);
     x = x->inputs[0];
-    normalise(&view, x);
+    normalise(b->context, &view, x);
   }
   if (changes_nothing(&view, x)) return x;
   mf_node *node = mf_build(b, MF_NODE_VIEW, x->dtype, view.ndim, view.shape, 1, &x);
-  if (node) memcpy(node->maps, view.maps, x->ndim * sizeof *view.maps);
+  for (int d = 0; node && d < x->ndim; d++) {
+    node->maps[d] = view.maps[d];
+    if (mf_is_symbolic(view.maps[d].start)) node->trace = b->context->traces;
+  }
   return node;
 }
 
@@ -186,43 +194,49 @@ void mf_reshape_shared_axes(const mf_node *reshape, int *leading, int *trailing)
 }
 
 /* A reshape has strides if each run of input axes that it merges is evenly spaced. */
-static bool restride_reshape(const mf_node *node, const int64_t *input_strides, int64_t *strides) {
+static bool restride_reshape(mf_context *context, const mf_node *node, const int64_t *input_strides,
+                             int64_t *strides) {
   const mf_node *x = node->inputs[0];
   int source = x->ndim;
   int64_t stride = 0, remaining = 1;
   for (int d = node->ndim - 1; d >= 0; d--) {
-    while (remaining % node->shape[d] != 0) {
+    int64_t quotient;
+    while (!mf_size_divides(context, node->shape[d], remaining, &quotient)) {
+      if (source == 0) return false;
       if (x->shape[--source] == 1) continue;
       if (remaining == 1) stride = input_strides[source];
-      if (input_strides[source] != stride * remaining) return false;
-      remaining *= x->shape[source];
+      if (input_strides[source] != mf_size_times(context, stride, remaining)) return false;
+      remaining = mf_size_times(context, remaining, x->shape[source]);
     }
     strides[d] = stride;
-    stride *= node->shape[d];
-    remaining /= node->shape[d];
+    stride = mf_size_times(context, stride, node->shape[d]);
+    remaining = quotient;
   }
   return true;
 }
 
-static void find_strides(mf_node *node, mf_strided *strided, int depth) {
+static void find_strides(mf_context *context, mf_node *node, mf_strided *strided, int depth) {
   bool is_view = node->kind == MF_NODE_VIEW && !has_edges(node->maps, node->inputs[0]->ndim);
   if (depth > 0 && (is_view || node->kind == MF_NODE_RESHAPE)) {
     mf_strided inner;
-    find_strides(node->inputs[0], &inner, depth - 1);
+    find_strides(context, node->inputs[0], &inner, depth - 1);
     *strided = (mf_strided){inner.base, inner.offset, {0}};
     for (int d = 0; is_view && d < node->inputs[0]->ndim; d++) {
       const mf_axis_map *map = &node->maps[d];
-      strided->offset += map->start * inner.strides[d];
-      if (map->axis != MF_NO_AXIS) strided->strides[map->axis] += map->step * inner.strides[d];
+      strided->offset = mf_size_multiply_add(context, map->start, inner.strides[d], strided->offset);
+      if (map->axis != MF_NO_AXIS)
+        strided->strides[map->axis] =
+            mf_size_multiply_add(context, map->step, inner.strides[d], strided->strides[map->axis]);
     }
-    if (is_view || restride_reshape(node, inner.strides, strided->strides)) return;
+    if (is_view || restride_reshape(context, node, inner.strides, strided->strides)) return;
   }
   *strided = (mf_strided){node, 0, {0}};
   int64_t stride = 1;
-  for (int d = node->ndim - 1; d >= 0; stride *= node->shape[d--]) strided->strides[d] = stride;
+  for (int d = node->ndim - 1; d >= 0; stride = mf_size_times(context, stride, node->shape[d--]))
+    strided->strides[d] = stride;
 }
 
-void mf_view_strides(mf_node *node, mf_strided *strided) {
+void mf_view_strides(mf_context *context, mf_node *node, mf_strided *strided) {
   enum { MAX_DEPTH = 8 };
-  find_strides(node, strided, MAX_DEPTH);
+  find_strides(context, node, strided, MAX_DEPTH);
 }

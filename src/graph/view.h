@@ -14,7 +14,7 @@ typedef struct mf_view {
 /* Starts from the view that changes nothing. */
 void mf_view_identity(mf_view *view, const mf_node *x);
 /* Rewrites a view, with no edges, of another view to read that one's input of `count` axes. */
-void mf_view_compose(mf_view *view, const mf_axis_map *inner, int count);
+void mf_view_compose(mf_context *context, mf_view *view, const mf_axis_map *inner, int count);
 
 mf_node *mf_build_view(mf_builder *b, mf_node *x, const mf_view *requested);
 mf_node *mf_build_reshape(mf_builder *b, mf_node *x, int ndim, const int64_t *shape);
@@ -43,6 +43,6 @@ typedef struct mf_strided {
 } mf_strided;
 
 /* Looks through views and reshapes for as long as strides can describe them. */
-void mf_view_strides(mf_node *node, mf_strided *strided);
+void mf_view_strides(mf_context *context, mf_node *node, mf_strided *strided);
 
 #endif

@@ -9,7 +9,8 @@ int64_t mf_view_footprint(const mf_node *view) {
   const mf_node *x = view->inputs[0];
   int64_t count = 1;
   for (int d = 0; d < x->ndim; d++)
-    if (view->maps[d].axis != MF_NO_AXIS) count *= mf_smaller(x->shape[d], view->shape[view->maps[d].axis]);
+    if (view->maps[d].axis != MF_NO_AXIS)
+      count *= mf_smaller(mf_size_bound(x->shape[d]), mf_size_bound(view->shape[view->maps[d].axis]));
   return count;
 }
 

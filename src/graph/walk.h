@@ -21,6 +21,7 @@ typedef struct mf_walk_frame {
 
 /* A zeroed walk is ready, and keeps its memory from one use to the next. */
 typedef struct mf_walk {
+  mf_context *context; /* for symbolic sizes, so only a trace's walk needs one */
   MF_LIST(mf_visit) visits;
   MF_LIST(mf_walk_frame) stack;
 } mf_walk;

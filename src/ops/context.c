@@ -114,6 +114,8 @@ mf_context *mf_context_create(const char *device, mf_error *error) {
 static void free_context(mf_context *context) {
   mf_recycler_clear(&context->nodes);
   mf_recycler_clear(&context->handles);
+  for (size_t i = 0; i < context->variable_names.count; i++) free(context->variable_names.items[i]);
+  free(context->variable_names.items);
   free(context->cache_dir);
   free(context);
 }

@@ -67,7 +67,7 @@ static bool read_element(mf_call *call, mf_node *node, const int64_t *indices, v
   if (!element) return false;
   if (element->kind == MF_NODE_VIEW && element->inputs[0]->kind == MF_NODE_STORED) {
     mf_strided strided;
-    mf_view_strides(element, &strided);
+    mf_view_strides(call->b.context, element, &strided);
     node = strided.base;
     offset = strided.offset;
   }

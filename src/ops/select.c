@@ -39,7 +39,7 @@ mf_tensor *mf_root_of(mf_tensor *x) {
 }
 
 void mf_view_from_root(mf_tensor *x, mf_view *view) {
-  if (x->parent) mf_view_compose(view, x->place.maps, x->root_ndim);
+  if (x->parent) mf_view_compose(x->context, view, x->place.maps, x->root_ndim);
 }
 
 /* Ancestors between the root and x matter only while someone can see them, so that `x = x[...]` in a loop

@@ -64,7 +64,7 @@ static int add_word(emitter *e, int64_t value) {
 
 static int emit_size(emitter *e, int64_t value, int64_t fixed_limit) {
   if (value >= -fixed_limit && value <= fixed_limit) return push(e, leaf_of(MF_IR_FIXED, value));
-  if (value >= NARROW_LIMIT || value <= -NARROW_LIMIT) e->kernel->narrow_index = false;
+  if (mf_reach(&e->draft->indices, value) >= NARROW_LIMIT) e->kernel->narrow_index = false;
   return push(e, leaf_of(MF_IR_SIZE, add_word(e, value)));
 }
 
@@ -99,12 +99,16 @@ static int emit_atom(emitter *e, int id) {
   const mf_atom *atom = &e->draft->indices.atoms[id];
   if (atom->kind == MF_IR_AXIS) return e->of_atom[id] = (int16_t)emit_axis(e, atom->operand);
   mf_instr_kind kind = atom->kind;
+  mf_context *context = e->draft->indices.context;
   int operand = kind == MF_IR_POSITION ? e->of_value[atom->operand] : emit_form(e, atom->operand);
   if (kind == MF_IR_WRAP) {
     const mf_form *range = &e->draft->indices.forms[atom->operand];
-    if (range->low >= -atom->size && range->high < 2 * atom->size) kind = MF_IR_WRAP_ONCE;
+    if (mf_size_at_most(context, mf_size_times(context, -1, atom->size), range->low) &&
+        mf_size_below(context, range->high, mf_size_times(context, 2, atom->size)))
+      kind = MF_IR_WRAP_ONCE;
   }
-  mf_instr instr = instr_of(kind, operand, emit_size(e, atom->size, 1), MF_NO_VALUE);
+  mf_instr instr =
+      instr_of(kind, operand, emit_size(e, mf_size_as_divisor(context, atom->size), 1), MF_NO_VALUE);
   return e->of_atom[id] = (int16_t)push_piecewise(e, instr, kind == MF_IR_QUOTIENT);
 }
 
@@ -114,20 +118,24 @@ static int emit_term(emitter *e, int atom, int64_t scale, int sum) {
   mf_instr instr = instr_of(MF_IR_MULADD, atom, emit_size(e, scale, moves ? e->fixed_limit : 1), sum);
   inherit(e, &instr);
   /* A slope too large to represent has runs of one position, so its value does not matter. */
-  uint64_t slope = (uint64_t)scale * (uint64_t)e->slopes[atom];
-  return push_index(e, instr, (int64_t)(slope + (uint64_t)(sum == MF_NO_VALUE ? 0 : e->slopes[sum])));
+  return push_index(e, instr,
+                    mf_size_multiply_add(e->draft->indices.context, scale, e->slopes[atom],
+                                         sum == MF_NO_VALUE ? 0 : e->slopes[sum]));
 }
 
 /* Still terms come first, so that their sum leaves the inner loop. */
 static int emit_form(emitter *e, int id) {
   if (e->of_form[id] != MF_NO_VALUE || e->overflowed) return e->overflowed ? 0 : e->of_form[id];
-  const mf_form *form = &e->draft->indices.forms[id];
-  int64_t offset = form->offset + form->lane, reach = mf_magnitude(offset);
+  const mf_indices *indices = &e->draft->indices;
+  const mf_form *form = &indices->forms[id];
+  int64_t offset = mf_size_plus(indices->context, form->offset, form->lane),
+          reach = mf_reach(indices, offset);
   int atoms[MF_MAX_TERMS] = {0};
   for (int t = 0; t < form->term_count; t++) {
-    const mf_atom *atom = &e->draft->indices.atoms[form->atoms[t]];
+    const mf_atom *atom = &indices->atoms[form->atoms[t]];
     atoms[t] = emit_atom(e, form->atoms[t]);
-    reach += mf_magnitude(form->scales[t]) * mf_larger(atom->high, -atom->low);
+    int64_t farthest = mf_larger(mf_reach(indices, atom->high), mf_reach(indices, atom->low));
+    reach = mf_size_multiply_add(NULL, mf_reach(indices, form->scales[t]), farthest, reach);
   }
   if (reach >= NARROW_LIMIT) e->kernel->narrow_index = false;
   int sum = offset || form->term_count == 0 ? emit_size(e, offset, 0) : MF_NO_VALUE;
@@ -211,7 +219,8 @@ bool mf_emit_kernel(const mf_draft *draft, mf_emitted *emitted) {
       draft->placement->walk->visits.items[mf_draft_group(draft)->founder].node->kind == MF_NODE_SCATTER;
   for (int loop = 0; loop < loops->kept_count + loops->reduced_count; loop++)
     add_word(&e, loops->extents[loop]);
-  kernel->narrow_index = mf_extent_product(emitted->words, 0, kernel->word_count) < NARROW_LIMIT;
+  int64_t volume = mf_size_product(draft->indices.context, loops->extents, kernel->word_count);
+  kernel->narrow_index = mf_reach(&draft->indices, volume) < NARROW_LIMIT;
   e.fixed_limit = draft->has_lanes                                   ? MAX_LANE_STRIDE
                   : loops->extents[mf_vector_axis(kernel)] > MF_TINY ? MF_TINY
                                                                      : 1;

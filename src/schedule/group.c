@@ -11,7 +11,7 @@ enum {
 int64_t mf_group_volume(const mf_group *group, unsigned axes) {
   int64_t volume = 1;
   for (int axis = 0; axis < group->axis_count; axis++)
-    if (axes >> axis & 1) volume *= group->extents[axis];
+    if (axes >> axis & 1) volume = mf_size_times(NULL, volume, mf_size_bound(group->extents[axis]));
   return volume;
 }
 

@@ -15,15 +15,30 @@ static mf_form constant(int64_t offset, int64_t lane) {
   return form;
 }
 
+static int64_t multiply_add(const mf_indices *indices, int64_t a, int64_t b, int64_t c) {
+  return mf_size_multiply_add(indices->context, a, b, c);
+}
+
+static void widen_range(const mf_indices *indices, mf_form *form, const mf_atom *atom, int64_t scale) {
+  bool rises = mf_size_at_most(indices->context, 0, scale);
+  int64_t low = rises ? atom->low : atom->high, high = rises ? atom->high : atom->low;
+  if (!rises && !mf_size_at_most(indices->context, scale, 0)) {
+    scale = mf_reach(indices, scale);
+    high = mf_larger(mf_reach(indices, low), mf_reach(indices, high));
+    low = -high;
+  }
+  form->low = multiply_add(indices, scale, low, form->low);
+  form->high = multiply_add(indices, scale, high, form->high);
+}
+
 static void measure(const mf_indices *indices, mf_form *form) {
-  form->low = form->high = form->offset + form->lane;
+  form->low = form->high = multiply_add(indices, 1, form->lane, form->offset);
   form->axes = form->pass = 0;
   form->hash = (uint64_t)form->offset * 1021 + (uint64_t)form->lane;
   for (int t = 0; t < form->term_count; t++) {
     const mf_atom *atom = &indices->atoms[form->atoms[t]];
     int64_t scale = form->scales[t];
-    form->low += scale * (scale > 0 ? atom->low : atom->high);
-    form->high += scale * (scale > 0 ? atom->high : atom->low);
+    widen_range(indices, form, atom, scale);
     form->axes |= atom->axes;
     if (atom->pass > form->pass) form->pass = atom->pass;
     form->hash = (form->hash * 0x9e3779b97f4a7c15U + (uint64_t)scale) * 521 + (uint64_t)form->atoms[t];
@@ -47,7 +62,8 @@ static int intern(mf_indices *indices, mf_form *form) {
   return indices->form_count++;
 }
 
-void mf_indices_reset(mf_indices *indices) {
+void mf_indices_reset(mf_indices *indices, mf_context *context) {
+  indices->context = context;
   indices->overflowed = false;
   indices->form_count = indices->atom_count = 0;
   mf_form_lane(indices, 0);
@@ -70,7 +86,7 @@ void mf_form_drop(mf_form *form, int atom) {
 }
 
 static void add_term(mf_indices *indices, mf_form *sum, int atom, int64_t scale) {
-  scale += mf_form_scale_of(sum, atom);
+  scale = multiply_add(indices, 1, scale, mf_form_scale_of(sum, atom));
   mf_form_drop(sum, atom);
   indices->overflowed |= sum->term_count == MF_MAX_TERMS;
   if (scale == 0 || indices->overflowed) return;
@@ -84,12 +100,13 @@ static void add_term(mf_indices *indices, mf_form *sum, int atom, int64_t scale)
 }
 
 static void add_form(mf_indices *indices, mf_form *sum, const mf_form *form, int64_t scale) {
-  int64_t lane = form->lane * scale;
   /* A lane times a long stride is a size, which must not reach the source. */
-  bool stays_literal = mf_magnitude(scale) <= 4 && mf_magnitude(sum->lane + lane) <= MAX_LANE;
-  *(stays_literal ? &sum->lane : &sum->offset) += lane;
-  sum->offset += form->offset * scale;
-  for (int t = 0; t < form->term_count; t++) add_term(indices, sum, form->atoms[t], form->scales[t] * scale);
+  bool stays_literal = mf_magnitude(scale) <= 4 && mf_magnitude(sum->lane + form->lane * scale) <= MAX_LANE;
+  int64_t *total = stays_literal ? &sum->lane : &sum->offset;
+  *total = multiply_add(indices, form->lane, scale, *total);
+  sum->offset = multiply_add(indices, form->offset, scale, sum->offset);
+  for (int t = 0; t < form->term_count; t++)
+    add_term(indices, sum, form->atoms[t], multiply_add(indices, form->scales[t], scale, 0));
 }
 
 static int find_atom(const mf_indices *indices, mf_instr_kind kind, int operand, int64_t size) {
@@ -117,12 +134,14 @@ int mf_form_lane(mf_indices *indices, int64_t lane) {
 }
 
 int mf_form_axis(mf_indices *indices, int axis, int64_t extent) {
-  return with_atom(indices, constant(0, 0),
-                   (mf_atom){MF_IR_AXIS, axis, extent, 0, extent - 1, 1U << axis, 0});
+  return with_atom(
+      indices, constant(0, 0),
+      (mf_atom){MF_IR_AXIS, axis, extent, 0, multiply_add(indices, 1, extent, -1), 1U << axis, 0});
 }
 
 int mf_form_position(mf_indices *indices, int value, unsigned axes, unsigned pass, int64_t size) {
-  return with_atom(indices, constant(0, 0), (mf_atom){MF_IR_POSITION, value, size, 0, size - 1, axes, pass});
+  return with_atom(indices, constant(0, 0),
+                   (mf_atom){MF_IR_POSITION, value, size, 0, multiply_add(indices, 1, size, -1), axes, pass});
 }
 
 int mf_form_affine(mf_indices *indices, int form, int64_t scale, int64_t offset) {
@@ -147,7 +166,7 @@ static bool rejoin_division(mf_indices *indices, mf_form *sum) {
     if (atom->kind != MF_IR_WRAP) continue;
     int quotient = find_atom(indices, MF_IR_QUOTIENT, atom->operand, atom->size);
     int64_t scale = sum->scales[t];
-    if (mf_form_scale_of(sum, quotient) != scale * atom->size) continue;
+    if (mf_form_scale_of(sum, quotient) != multiply_add(indices, scale, atom->size, 0)) continue;
     mf_form_drop(sum, remainder);
     mf_form_drop(sum, quotient);
     add_form(indices, sum, &indices->forms[atom->operand], scale);
@@ -159,7 +178,7 @@ static bool rejoin_division(mf_indices *indices, mf_form *sum) {
 int mf_form_flatten(mf_indices *indices, const int16_t *position, const int64_t *shape, int ndim) {
   mf_form sum = constant(0, 0);
   int64_t stride = 1;
-  for (int d = ndim - 1; d >= 0; stride *= shape[d--])
+  for (int d = ndim - 1; d >= 0; stride = multiply_add(indices, stride, shape[d--], 0))
     add_form(indices, &sum, &indices->forms[position[d]], stride);
   while (rejoin_division(indices, &sum)) {
   }
@@ -167,25 +186,46 @@ int mf_form_flatten(mf_indices *indices, const int16_t *position, const int64_t 
 }
 
 static mf_atom function_of(mf_indices *indices, mf_instr_kind kind, mf_form operand, int64_t size) {
-  operand.offset += operand.lane;
+  operand.offset = multiply_add(indices, 1, operand.lane, operand.offset);
   operand.lane = 0;
   int id = intern(indices, &operand);
-  return (mf_atom){kind, id, size, 0, size - 1, operand.axes, operand.pass};
+  return (mf_atom){kind, id, size, 0, multiply_add(indices, 1, size, -1), operand.axes, operand.pass};
+}
+
+/* Bounds on the quotient of a form by a size. A symbolic one is exact only where the size divides it. */
+static void bound_quotient(const mf_indices *indices, const mf_form *form, int64_t size, int64_t *low,
+                           int64_t *high) {
+  mf_context *context = indices->context;
+  int64_t least = mf_is_symbolic(size) ? 1 : size, end;
+  *low = mf_divide_down(mf_size_low(context, form->low), least);
+  *high = mf_divide_down(mf_size_high(context, form->high), least);
+  if (mf_is_symbolic(size)) {
+    *low = mf_smaller(*low, 0);
+    *high = mf_size_below(context, form->high, size) ? 0 : mf_larger(*high, 0);
+  }
+  if (*high != *low && mf_size_divides(context, size, multiply_add(indices, 1, form->high, 1), &end))
+    *high = multiply_add(indices, 1, end, -1);
 }
 
 /* Splits the form into size * whole + rest, so that only the rest needs dividing, if even that. */
 static int divide(mf_indices *indices, mf_instr_kind kind, const mf_form *form, int64_t size) {
-  mf_form whole = constant(mf_divide_down(form->offset, size), 0);
-  mf_form rest = constant(mf_modulo(form->offset, size), form->lane);
+  int64_t quotient, low, high;
+  if (!mf_is_symbolic(form->offset) && !mf_is_symbolic(size))
+    quotient = mf_divide_down(form->offset, size);
+  else if (!mf_size_divides(indices->context, size, form->offset, &quotient))
+    quotient = 0;
+  int64_t less = multiply_add(indices, -1, size, 0);
+  mf_form whole = constant(quotient, 0),
+          rest = constant(multiply_add(indices, quotient, less, form->offset), form->lane);
   for (int t = 0; t < form->term_count; t++) {
-    bool divides = form->scales[t] % size == 0;
-    add_term(indices, divides ? &whole : &rest, form->atoms[t], form->scales[t] / (divides ? size : 1));
+    bool divides = mf_size_divides(indices->context, size, form->scales[t], &quotient);
+    add_term(indices, divides ? &whole : &rest, form->atoms[t], divides ? quotient : form->scales[t]);
   }
   measure(indices, &rest);
-  int64_t low = mf_divide_down(rest.low, size), high = mf_divide_down(rest.high, size);
+  bound_quotient(indices, &rest, size, &low, &high);
   if (low == high) {
-    whole.offset += low;
-    rest.offset -= low * size;
+    whole.offset = multiply_add(indices, 1, low, whole.offset);
+    rest.offset = multiply_add(indices, low, less, rest.offset);
     return intern(indices, kind == MF_IR_QUOTIENT ? &whole : &rest);
   }
   mf_atom atom = function_of(indices, kind, rest, size);
@@ -197,7 +237,7 @@ static int divide(mf_indices *indices, mf_instr_kind kind, const mf_form *form, 
 
 int mf_form_apply(mf_indices *indices, mf_instr_kind kind, int id, int64_t size) {
   const mf_form *form = &indices->forms[id];
-  if (form->low >= 0 && form->high < size) return kind == MF_IR_QUOTIENT ? MF_ZERO_FORM : id;
+  if (mf_form_is_within(indices, form, size)) return kind == MF_IR_QUOTIENT ? MF_ZERO_FORM : id;
   if (kind == MF_IR_QUOTIENT || kind == MF_IR_WRAP) return divide(indices, kind, form, size);
   return with_atom(indices, constant(0, 0), function_of(indices, kind, *form, size));
 }

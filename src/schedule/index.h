@@ -1,4 +1,4 @@
-/* Index arithmetic while a kernel is drafted, with every size still a number.
+/* Index arithmetic while a kernel is drafted, with every size still a number, or a symbol.
  *
  * A form is a sum of atoms times constants. An atom is a loop axis, or a function of a form that is not
  * affine. Both are interned, so equal indices have equal ids; and both know their range, which removes most
@@ -7,6 +7,7 @@
 #define MF_SCHEDULE_INDEX_H
 
 #include "codegen/kernel.h"
+#include "core/size.h"
 
 enum { MF_MAX_TERMS = 24, MF_MAX_FORMS = 2048, MF_MAX_ATOMS = 512, MF_ZERO_FORM = 0 };
 
@@ -31,7 +32,8 @@ typedef struct mf_atom {
 } mf_atom;
 
 typedef struct mf_indices {
-  bool overflowed; /* after which results are valid ids that mean nothing */
+  mf_context *context; /* for symbolic sizes */
+  bool overflowed;     /* after which results are valid ids that mean nothing */
   int form_count, atom_count;
   mf_atom atoms[MF_MAX_ATOMS];
   mf_form forms[MF_MAX_FORMS];
@@ -41,7 +43,19 @@ static inline bool mf_atom_takes_form(const mf_atom *atom) {
   return atom->kind != MF_IR_AXIS && atom->kind != MF_IR_POSITION;
 }
 
-void mf_indices_reset(mf_indices *indices);
+void mf_indices_reset(mf_indices *indices, mf_context *context);
+
+/* Whether the form is sure to lie in 0..size-1. */
+static inline bool mf_form_is_within(const mf_indices *indices, const mf_form *form, int64_t size) {
+  return mf_size_at_most(indices->context, 0, form->low) && mf_size_below(indices->context, form->high, size);
+}
+
+/* The most that a size's magnitude can be. */
+static inline int64_t mf_reach(const mf_indices *indices, int64_t size) {
+  if (!mf_is_symbolic(size)) return size < 0 ? -size : size;
+  int64_t low = mf_size_low(indices->context, size), high = mf_size_high(indices->context, size);
+  return high > -low ? high : -low;
+}
 
 int mf_form_lane(mf_indices *indices, int64_t lane);
 int mf_form_axis(mf_indices *indices, int axis, int64_t extent);

@@ -33,12 +33,13 @@ static bool merge(arranger *a, int outer, int inner) {
   if ((a->reduced >> outer & 1) != (a->reduced >> inner & 1)) return false;
   for (int id = 0; id < indices->form_count; id++) {
     const mf_form *form = &indices->forms[id];
-    if (a->live[id] && mf_form_scale_of(form, outer) != mf_form_scale_of(form, inner) * a->extents[inner])
+    if (a->live[id] && mf_form_scale_of(form, outer) !=
+                           mf_size_times(indices->context, mf_form_scale_of(form, inner), a->extents[inner]))
       return false;
   }
   for (int id = 0; id < indices->form_count; id++) mf_form_drop(&indices->forms[id], outer);
-  a->extents[inner] *= a->extents[outer];
-  indices->atoms[inner].high = a->extents[inner] - 1;
+  a->extents[inner] = mf_size_times(indices->context, a->extents[inner], a->extents[outer]);
+  indices->atoms[inner].high = mf_size_minus(indices->context, a->extents[inner], 1);
   a->members[inner] |= a->members[outer];
   a->axes &= ~(1U << outer);
   return true;

@@ -82,8 +82,10 @@ static int add_access(mf_draft *draft, mf_instr_kind kind, int op, const mf_site
 
 static int add_bounds_check(mf_draft *draft, int form, int64_t size, int guard) {
   const mf_form *range = &draft->indices.forms[form];
-  if (guard == NEVER || range->high < 0 || range->low >= size) return NEVER;
-  if (range->low >= 0 && range->high < size) return guard;
+  mf_context *context = draft->indices.context;
+  if (guard == NEVER || mf_size_below(context, range->high, 0) || mf_size_at_most(context, size, range->low))
+    return NEVER;
+  if (mf_form_is_within(&draft->indices, range, size)) return guard;
   mf_value check = value_of(MF_IR_INSIDE, 0, MF_BOOL, MF_NO_VALUE, MF_NO_VALUE, guard);
   check.form = (int16_t)form;
   check.size = size;
@@ -194,8 +196,11 @@ static int lower_update(mf_draft *draft, const mf_node *node, const mf_site *sit
   bool always = true;
   for (int d = 0; d < node->ndim; d++) {
     if (value->shape[d] == node->shape[d]) continue;
-    int64_t step = node->maps[d].step, span = (value->shape[d] - 1) * step + 1;
-    int form = mf_form_affine(indices, site->at[d], 1, -node->maps[d].start), before = guard;
+    int64_t step = node->maps[d].step,
+            span = mf_size_multiply_add(indices->context, value->shape[d], step, 1 - step);
+    int form =
+            mf_form_affine(indices, site->at[d], 1, mf_size_minus(indices->context, 0, node->maps[d].start)),
+        before = guard;
     guard = add_bounds_check(draft, form, span, guard);
     if (step > 1) {
       guard = add_bounds_check(draft, mf_form_apply(indices, MF_IR_WRAP, form, step), 1, guard);
@@ -231,13 +236,15 @@ static int lower_node(mf_draft *draft, const mf_node *node, const mf_site *site)
   }
 }
 
-/* Makes equal sites equal bytes. A position that cannot leave the node needs no guard. */
+/* Makes equal sites equal bytes. A position that cannot leave the node needs no guard, unless the
+ * node may be empty. */
 static void normalise(const mf_draft *draft, const mf_node *node, mf_site *site) {
   bool inside = true;
   for (int d = 0; d < MF_MAX_RANK; d++) {
     if (d >= node->ndim || node->shape[d] == 1) site->at[d] = MF_ZERO_FORM;
     const mf_form *form = &draft->indices.forms[site->at[d]];
-    inside &= d >= node->ndim || (form->low >= 0 && form->high < node->shape[d]);
+    inside &= d >= node->ndim || (mf_form_is_within(&draft->indices, form, node->shape[d]) &&
+                                  mf_size_below(draft->indices.context, 0, node->shape[d]));
   }
   if (inside) site->guard = MF_NO_VALUE;
 }
@@ -300,7 +307,7 @@ bool mf_lower_group(mf_draft *draft, const mf_placement *placement, int32_t inde
   draft->has_lanes = false;
   draft->value_count = draft->memo_count = draft->reduction_count = 0;
   memset(draft->buckets, 0xff, sizeof draft->buckets);
-  mf_indices_reset(&draft->indices);
+  mf_indices_reset(&draft->indices, placement->walk->context);
 
   /* Axis a is atom a, which arranging the loops relies on. */
   const mf_group *group = mf_draft_group(draft);

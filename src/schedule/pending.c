@@ -80,7 +80,7 @@ static bool run_first_part(mf_context *context, mf_error *error) {
 }
 
 bool mf_bound_pending(mf_context *context, mf_node *node, mf_error *error) {
-  if (node->input_count == 0 ||
+  if (node->input_count == 0 || context->symbols ||
       (node->pending_nodes <= SUSPECT_NODES && node->held_bytes <= held_limit(context)))
     return true;
   mf_walk *walk = &context->evaluator->walk;

@@ -72,7 +72,10 @@ static bool is_short_concatenation(const mf_node *node) {
 static bool is_patch(const mf_placement *p, int32_t index) {
   const mf_node *node = visit_at(p, index)->node;
   if (node->kind != MF_NODE_UPDATE) return node->kind == MF_NODE_SCATTER;
-  if (MF_TINY * node->inputs[1]->numel >= node->numel) return false;
+  const mf_node *value = node->inputs[1];
+  bool may_be_small =
+      mf_has_symbols(value->shape, value->ndim) && node->inputs[0]->trace && !is_short_concatenation(node);
+  if (MF_TINY * value->numel >= node->numel && !may_be_small) return false;
   return place_at(p, index)->is_patched || !is_short_concatenation(node);
 }
 
@@ -108,7 +111,7 @@ static bool is_worth_repeating(const mf_placement *p, const mf_use *use, int32_t
 static bool can_compute_at(const mf_placement *p, const mf_use *use, int32_t index) {
   const mf_node *node = visit_at(p, index)->node;
   if (!has_room(p, use, index)) return false;
-  if (is_patch(p, index)) return MF_TINY * mf_group_volume(group_at(p, use->group), ~0U) <= node->numel;
+  if (is_patch(p, index)) return mf_group_volume(group_at(p, use->group), ~0U) <= node->numel / MF_TINY;
   return mf_node_only_moves(node) || is_worth_repeating(p, use, index);
 }
 
@@ -216,6 +219,15 @@ static bool store_fused(mf_placement *p, int32_t index) {
   return compute_at(p, output, index);
 }
 
+/* Whether a kernel that computes the node might load `data`. A long search gives up, and says so. */
+static bool may_load(const mf_placement *p, int32_t index, int32_t data, int *steps) {
+  const mf_visit *visit = visit_at(p, index);
+  if (index == data || ++*steps > OPERATION_BUDGET) return true;
+  for (int i = 0; index > data && !mf_node_calls_library(visit->node) && i < visit->node->input_count; i++)
+    if (may_load(p, visit->inputs[i], data, steps)) return true;
+  return false;
+}
+
 static bool store_patch(mf_placement *p, int32_t index) {
   const mf_visit *visit = visit_at(p, index);
   mf_place *place = place_at(p, index);
@@ -225,8 +237,14 @@ static bool store_patch(mf_placement *p, int32_t index) {
   need_in_memory(p, visit->inputs[0], place->group);
   place_at(p, visit->inputs[0])->is_patched = true;
   mf_use use = mf_use_of_output(place->group, place->axes, visit->node->ndim);
-  for (int i = 1; i < visit->node->input_count; i++)
-    if (!mf_use_add(p, visit->inputs[i], &use)) return false;
+  for (int i = 1; i < visit->node->input_count; i++) {
+    /* A trace writes in place only if the patch does not read the base, so such values are stored first. */
+    int steps = 0;
+    if (visit->node->trace && may_load(p, visit->inputs[i], visit->inputs[0], &steps))
+      need_in_memory(p, visit->inputs[i], place->group);
+    else if (!mf_use_add(p, visit->inputs[i], &use))
+      return false;
+  }
   return true;
 }
 
