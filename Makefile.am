@@ -39,8 +39,17 @@ libinternal_la_SOURCES = \
   src/graph/view.c \
   src/graph/walk.c \
   src/io/atomic_file.c \
+  src/io/elements.c \
+  src/io/file.c \
+  src/io/format.c \
+  src/io/jpeg.c \
+  src/io/load.c \
   src/io/npy.c \
+  src/io/npy_header.c \
+  src/io/picture.c \
   src/io/png.c \
+  src/io/png_read.c \
+  src/io/safetensors.c \
   src/io/save.c \
   src/lua/open.c \
   src/ops/binary.c \
@@ -114,7 +123,7 @@ check_PROGRAMS = \
 
 noinst_LTLIBRARIES = libinternal.la
 nodist_libinternal_la_SOURCES = embedded/kernel_files.c embedded/lua_bytecode.c embedded/lua_sources.c
-libinternal_la_LIBADD = $(PNG_LIBS) -ldl -lm
+libinternal_la_LIBADD = $(PNG_LIBS) $(JPEG_LIBS) $(JANSSON_LIBS) -ldl -lm
 
 lib_LTLIBRARIES = libmoonfuse.la
 libmoonfuse_la_SOURCES =

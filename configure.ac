@@ -20,13 +20,15 @@ WARNING_CFLAGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
-dnl ---- Linked: libpng into the library, LuaJIT into the command alone ----
+dnl ---- Linked: libpng, libjpeg and Jansson into the library, LuaJIT into the command alone ----
 
 PKG_CHECK_MODULES([LUAJIT], [luajit])
 AC_ARG_VAR([LUAJIT], [the LuaJIT interpreter, which compiles the embedded modules])
 AC_PATH_PROG([LUAJIT], [luajit])
 AS_IF([test -z "$LUAJIT"], [AC_MSG_ERROR([the luajit command is missing: install LuaJIT])])
 PKG_CHECK_MODULES([PNG], [libpng])
+PKG_CHECK_MODULES([JPEG], [libjpeg])
+PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 
 dnl ---- Headers only: xxHash is inlined; OpenBLAS and FFTW are opened at run time ----
 
@@ -35,8 +37,8 @@ PKG_CHECK_MODULES([OPENBLAS], [openblas], [], [:])
 PKG_CHECK_MODULES([FFTW], [fftw3], [], [:])
 
 dnl As system headers, so that their warnings are not ours.
-DEPENDENCY_CPPFLAGS=`echo " $LUAJIT_CFLAGS $PNG_CFLAGS $XXHASH_CFLAGS $OPENBLAS_CFLAGS $FFTW_CFLAGS" |
-  sed 's/ -I/ -isystem /g'`
+DEPENDENCY_CPPFLAGS=`echo " $LUAJIT_CFLAGS $PNG_CFLAGS $JPEG_CFLAGS $JANSSON_CFLAGS" \
+  "$XXHASH_CFLAGS $OPENBLAS_CFLAGS $FFTW_CFLAGS" | sed 's/ -I/ -isystem /g'`
 AC_SUBST([DEPENDENCY_CPPFLAGS])
 
 user_CPPFLAGS=$CPPFLAGS

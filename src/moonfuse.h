@@ -29,6 +29,7 @@ extern "C" {
 typedef struct mf_context mf_context;
 typedef struct mf_tensor mf_tensor;
 typedef struct mf_generator mf_generator;
+typedef struct mf_file mf_file;
 typedef struct mf_profile mf_profile;
 
 enum {
@@ -470,10 +471,31 @@ MF_API mf_tensor *mf_rfftfreq(mf_context *context, int64_t n, double spacing, mf
 MF_API mf_tensor *mf_fftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
 MF_API mf_tensor *mf_ifftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
 
-/* ---- Files ---- */
+/* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
-/* Saves by extension, atomically: ".npy", or ".png" from [H,W] or [H,W,C] of u8, or of floats in 0..1. */
+/* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */
+MF_API mf_tensor *mf_load(mf_context *context, const char *path, mf_dtype dtype, mf_error *error);
+/* Saves ".npy", or ".png" from [H,W] or [H,W,C] of u8, or of floats in 0..1. */
 MF_API bool mf_save(const char *path, const mf_tensor *x, mf_error *error);
+
+/* Whether the path is for mf_save_named, as ".safetensors" is. */
+MF_API bool mf_path_takes_names(const char *path);
+/* The names are distinct, and UTF-8. The tensors may be on any devices. */
+MF_API bool mf_save_named(const char *path, const char *const *names, const mf_tensor *const *tensors,
+                          int64_t count, mf_error *error);
+
+/* Opens a file of any format, and checks its list of tensors, which can then be read one by one. */
+MF_API mf_file *mf_file_open(const char *path, mf_error *error);
+/* Tensors that were read stay valid. NULL is ignored. */
+MF_API void mf_file_close(mf_file *file);
+/* If not, it holds one tensor. */
+MF_API bool mf_file_has_names(const mf_file *file);
+MF_API int64_t mf_file_count(const mf_file *file);
+/* Valid until the file is closed; NULL if there is none. A position always counts from 0. */
+MF_API const char *mf_file_name(const mf_file *file, int64_t position);
+/* In a file with names, `dtype` converts only real floating-point tensors. */
+MF_API mf_tensor *mf_file_read(mf_context *context, const mf_file *file, int64_t position, mf_dtype dtype,
+                               mf_error *error);
 
 /* ---- Lua ---- */
 

@@ -24,6 +24,8 @@ need_build_tools() {
   need_command luajit
   need_library luajit libluajit-5.1-dev
   need_library libpng libpng-dev
+  need_library libjpeg libjpeg-dev
+  need_library jansson libjansson-dev
   need_library libxxhash libxxhash-dev
   need_library openblas libopenblas-dev
   need_library fftw3 libfftw3-dev

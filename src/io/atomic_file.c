@@ -38,7 +38,7 @@ bool mf_atomic_open(mf_atomic_file *file, const char *path, mf_error *error) {
 
   /* A rename would put a plain file in the place of a device or a pipe. */
   struct stat old;
-  bool replaces = stat(file->target, &old) == 0;
+  bool replaces = file->replaces = stat(file->target, &old) == 0;
   if (replaces && !S_ISREG(old.st_mode))
     return fail_writing(file, S_ISDIR(old.st_mode) ? EISDIR : ENOTSUP, error);
 
@@ -62,6 +62,12 @@ bool mf_atomic_write(mf_atomic_file *file, const void *data, size_t bytes, mf_er
 }
 
 bool mf_atomic_commit(mf_atomic_file *file, mf_error *error) {
+  /* The old file goes only once the new one is on the disk. EINVAL means that there is no way to ask. */
+  if (file->replaces && fsync(file->descriptor) != 0 && errno != EINVAL) {
+    int number = errno;
+    mf_atomic_discard(file);
+    return fail_writing(file, number, error);
+  }
   if (close(file->descriptor) == 0 && rename(file->temporary, file->target) == 0) return true;
   int number = errno;
   unlink(file->temporary);

@@ -11,6 +11,7 @@ typedef struct mf_atomic_file {
   char target[PATH_MAX];    /* where a symbolic link at `path` leads, else `path` */
   char temporary[PATH_MAX]; /* beside the target */
   int descriptor;
+  bool replaces; /* there is an old file */
 } mf_atomic_file;
 
 /* A file that opened goes to either mf_atomic_commit or mf_atomic_discard. */

@@ -1,18 +1,34 @@
-/* What mf_save needs from a file format. */
+/* What loading and saving need from a file format. */
 #ifndef MF_IO_FORMAT_H
 #define MF_IO_FORMAT_H
 
 #include "io/atomic_file.h"
+#include "io/file.h"
+
+/* A tensor on its way to a file: what `prepare` gave, evaluated. */
+typedef struct mf_saved {
+  const char *name; /* NULL in a format without names */
+  mf_tensor *tensor;
+} mf_saved;
 
 typedef struct mf_format {
-  const char *extension;
+  const char *title;
+  bool has_names; /* else a file holds one tensor */
+
+  /* Fills file->entries, and checks all that can be checked without reading the elements. */
+  bool (*list)(mf_file *file, mf_error *error);
+  /* One entry's elements, converted to `dtype`. */
+  mf_node *(*read)(mf_call *call, const mf_file *file, const mf_entry *entry, mf_dtype dtype);
+
   /* A new tensor of the elements that the file stores, or NULL if the format cannot hold x. */
   mf_tensor *(*prepare)(const mf_tensor *x, mf_error *error);
-  /* `data` is a row-major host copy of the prepared tensor. */
-  bool (*write)(mf_atomic_file *file, const mf_tensor *prepared, const void *data, size_t bytes,
-                mf_error *error);
+  /* Names are distinct. It may reorder the list. NULL for a format that is only loaded. */
+  bool (*write)(mf_atomic_file *file, mf_saved *list, size_t count, mf_error *error);
 } mf_format;
 
-extern const mf_format mf_npy_format, mf_png_format;
+extern const mf_format mf_npy_format, mf_safetensors_format, mf_png_format, mf_jpeg_format;
+
+/* The format that the path's extension names. */
+const mf_format *mf_find_format(const char *path, bool to_save, mf_error *error);
 
 #endif

@@ -1,48 +1,66 @@
-/* NumPy's .npy format, version 1.0: a magic string, a length, a Python dict, then the elements. */
-#include "core/dtype.h"
-#include "core/error.h"
-#include "io/format.h"
-
+/* NumPy's .npy format: a magic string, a version, a length, a Python dict, then the elements. */
 #include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* The header has room for MF_MAX_RANK sizes of 19 digits. */
-enum { PREFIX_BYTES = 10, DATA_ALIGNMENT = 64, MAX_HEADER_BYTES = 320 };
+#include "io/elements.h"
+#include "io/format.h"
+#include "io/npy_header.h"
 
-static char byte_order(mf_dtype dtype) {
-  if (mf_dtype_size(dtype) == 1) return '|';
-  return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>';
+#define MAGIC "\x93NUMPY"
+
+enum { MAGIC_BYTES = 6, LENGTH_OFFSET = 8, DATA_ALIGNMENT = 64, MAX_HEADER_BYTES = 1 << 20 };
+
+/* ---- Loading ---- */
+
+/* Versions 2 and 3 have a longer length. They differ in the encoding of field names, which are refused. */
+static bool read_prefix(const mf_file *file, int64_t *header_offset, uint32_t *header_bytes,
+                        mf_error *error) {
+  uint8_t start[LENGTH_OFFSET];
+  if (!mf_file_fetch(file, 0, start, sizeof start, error)) return false;
+  if (memcmp(start, MAGIC, MAGIC_BYTES) != 0)
+    return MF_MALFORMED(file, error, "it does not start with NumPy's magic string");
+  int major = start[MAGIC_BYTES], minor = start[MAGIC_BYTES + 1], length_bytes = major == 1 ? 2 : 4;
+  if (major < 1 || major > 3 || minor != 0)
+    return MF_MALFORMED(file, error, "its version is %d.%d, not 1.0, 2.0 or 3.0", major, minor);
+  *header_offset = LENGTH_OFFSET + length_bytes;
+  *header_bytes = 0;
+  return mf_file_fetch(file, LENGTH_OFFSET, header_bytes, length_bytes, error);
 }
 
-static char kind_letter(mf_dtype dtype) {
-  if (mf_is_complex(dtype)) return 'c';
-  if (mf_is_float(dtype)) return 'f';
-  if (mf_is_signed(dtype)) return 'i';
-  return mf_is_unsigned(dtype) ? 'u' : 'b';
+/* Calls of numpy.save on one open file put arrays end to end. Anything else there means a wrong header. */
+static bool check_end(const mf_file *file, int64_t end, mf_error *error) {
+  char next[MAGIC_BYTES] = "";
+  if (file->bytes - end >= MAGIC_BYTES && !mf_file_fetch(file, end, next, MAGIC_BYTES, error)) return false;
+  return end == file->bytes || memcmp(next, MAGIC, MAGIC_BYTES) == 0 ||
+         MF_MALFORMED(file, error, "%" PRId64 " bytes follow the data", file->bytes - end);
 }
 
-/* Writes the dict, and returns its length. */
-static int describe_array(char *text, int room, const mf_tensor *x) {
-  mf_dtype dtype = mf_tensor_dtype(x);
-  int ndim = mf_tensor_ndim(x);
-  int length = snprintf(text, room, "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': (",
-                        byte_order(dtype), kind_letter(dtype), mf_dtype_size(dtype));
-  for (int axis = 0; axis < ndim; axis++)
-    length +=
-        snprintf(text + length, room - length, "%s%" PRId64, axis ? ", " : "", mf_tensor_shape(x)[axis]);
-  return length + snprintf(text + length, room - length, "%s), }", ndim == 1 ? "," : "");
+static bool list_npy(mf_file *file, mf_error *error) {
+  int64_t header_offset;
+  uint32_t header_bytes;
+  if (!read_prefix(file, &header_offset, &header_bytes, error)) return false;
+  mf_entry entry = {.offset = header_offset + header_bytes};
+  char *header = mf_file_fetch_header(file, header_offset, header_bytes, MAX_HEADER_BYTES, error);
+  bool parsed = header && mf_npy_parse(file, header, header_bytes, &entry, error);
+  free(header);
+  return parsed && mf_file_measure(file, &entry, error) &&
+         mf_file_check_range(file, entry.offset, entry.bytes, "the data", error) &&
+         check_end(file, entry.offset + entry.bytes, error) && mf_file_add(file, NULL, &entry, error);
 }
 
-static bool write_npy(mf_atomic_file *file, const mf_tensor *x, const void *data, size_t bytes,
-                      mf_error *error) {
-  char header[MAX_HEADER_BYTES] = "\x93NUMPY\x01\x00";
-  int length = PREFIX_BYTES + describe_array(header + PREFIX_BYTES, MAX_HEADER_BYTES - PREFIX_BYTES, x);
+/* ---- Saving, as version 1.0 ---- */
+
+static bool write_npy(mf_atomic_file *file, mf_saved *list, size_t count, mf_error *error) {
+  (void)count;
+  enum { PREFIX_BYTES = LENGTH_OFFSET + 2 };
+  char header[PREFIX_BYTES + MF_NPY_DICT_BYTES + DATA_ALIGNMENT] = MAGIC "\x01\x00";
+  int length = PREFIX_BYTES + mf_npy_describe(header + PREFIX_BYTES, list->tensor);
   while ((length + 1) % DATA_ALIGNMENT != 0) header[length++] = ' ';
   header[length++] = '\n';
-  header[PREFIX_BYTES - 2] = (char)((length - PREFIX_BYTES) & 0xff);
-  header[PREFIX_BYTES - 1] = (char)((length - PREFIX_BYTES) >> 8);
-  return mf_atomic_write(file, header, length, error) && mf_atomic_write(file, data, bytes, error);
+  header[LENGTH_OFFSET] = (char)((length - PREFIX_BYTES) & 0xff);
+  header[LENGTH_OFFSET + 1] = (char)((length - PREFIX_BYTES) >> 8);
+  return mf_atomic_write(file, header, length, error) && mf_write_elements(file, list->tensor, error);
 }
 
 static mf_tensor *prepare_npy(const mf_tensor *x, mf_error *error) {
@@ -52,4 +70,4 @@ static mf_tensor *prepare_npy(const mf_tensor *x, mf_error *error) {
   return NULL;
 }
 
-const mf_format mf_npy_format = {".npy", prepare_npy, write_npy};
+const mf_format mf_npy_format = {".npy", false, list_npy, mf_read_elements, prepare_npy, write_npy};

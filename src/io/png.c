@@ -1,9 +1,11 @@
-/* PNG pictures of 8 bits a channel: grey, grey with alpha, RGB or RGBA. */
+/* Saving PNG pictures of 8 bits a channel: grey, grey with alpha, RGB or RGBA. */
 #include "core/dtype.h"
 #include "core/error.h"
 #include "io/format.h"
+#include "io/picture.h"
 
 #include <png.h>
+#include <stdlib.h>
 
 /* Readers built on libpng refuse a longer side. */
 enum { MAX_SIDE = 1000000, MAX_CHANNELS = 4 };
@@ -104,15 +106,25 @@ static bool encode(png_structp png, png_infop info, const mf_tensor *x, const pn
   return true;
 }
 
-static bool write_png(mf_atomic_file *file, const mf_tensor *x, const void *data, size_t bytes,
-                      mf_error *error) {
+static bool write_pixels(mf_atomic_file *file, const mf_tensor *x, const png_byte *pixels, mf_error *error) {
   png_output output = {file, error};
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &output, on_error, on_warning);
   png_infop info = png ? png_create_info_struct(png) : NULL;
   if (info) png_set_write_fn(png, &output, on_data, on_flush);
-  bool written = info ? encode(png, info, x, data) : mf_fail_host_memory(error, bytes);
+  bool written = info ? encode(png, info, x, pixels) : mf_fail_host_memory(error, BUFSIZ);
   png_destroy_write_struct(&png, &info);
   return written;
 }
 
-const mf_format mf_png_format = {".png", prepare_png, write_png};
+static bool write_png(mf_atomic_file *file, mf_saved *list, size_t count, mf_error *error) {
+  (void)count;
+  size_t bytes = (size_t)mf_tensor_numel(list->tensor);
+  png_byte *pixels = malloc(bytes);
+  if (!pixels) return mf_fail_host_memory(error, bytes);
+  bool written =
+      mf_read(list->tensor, pixels, bytes, MF_U8, error) && write_pixels(file, list->tensor, pixels, error);
+  free(pixels);
+  return written;
+}
+
+const mf_format mf_png_format = {"PNG", false, mf_list_picture, mf_read_png, prepare_png, write_png};

@@ -1,56 +1,98 @@
-/* Saving a tensor in the format that the path's extension names. */
-#include "core/error.h"
-#include "io/format.h"
-
+/* Saving tensors in the format that the path's extension names. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-static const mf_format *const formats[] = {&mf_npy_format, &mf_png_format, NULL};
+#include "io/format.h"
 
-static const mf_format *find_format(const char *path) {
-  const char *extension = strrchr(path, '.');
-  for (const mf_format *const *format = formats; extension && *format; format++)
-    if (strcasecmp(extension, (*format)->extension) == 0) return *format;
-  return NULL;
+static int by_name(const void *a, const void *b) {
+  return strcmp(((const mf_saved *)a)->name, ((const mf_saved *)b)->name);
 }
 
-static bool write_file(const mf_format *format, const char *path, const mf_tensor *prepared, const void *data,
-                       size_t bytes, mf_error *error) {
+/* It also sorts, so that a file does not depend on the order in which its tensors were given. */
+static bool check_distinct(mf_saved *list, size_t count, mf_error *error) {
+  qsort(list, count, sizeof *list, by_name);
+  for (size_t i = 1; i < count; i++)
+    if (by_name(&list[i - 1], &list[i]) == 0)
+      return MF_FAIL(error, MF_INVALID_ARGUMENT, "two tensors have the name \"{}\"",
+                     MF_TEXT("value", list[i].name), MF_TEXT("param", "name"),
+                     MF_TEXT("expected", "a name that no other tensor has"));
+  return true;
+}
+
+/* Neighbours on one device are scheduled together, so that they share kernels. */
+static bool evaluate_all(const mf_saved *list, size_t count, mf_error *error) {
+  const mf_tensor **run = malloc((count + 1) * sizeof *run);
+  if (!run) return mf_fail_host_memory(error, count * sizeof *run);
+  bool evaluated = true;
+  for (size_t i = 0, length = 0; evaluated && i < count; i++) {
+    run[length++] = list[i].tensor;
+    if (i + 1 < count && mf_tensor_context(list[i + 1].tensor) == mf_tensor_context(run[0])) continue;
+    evaluated = mf_eval(run, (int64_t)length, error);
+    length = 0;
+  }
+  free(run);
+  return evaluated;
+}
+
+/* Evaluation comes before the file is opened, so that a long one that is killed leaves nothing. */
+static bool write_file(const mf_format *format, const char *path, mf_saved *list, size_t count,
+                       mf_error *error) {
   mf_atomic_file file;
-  if (!mf_atomic_open(&file, path, error)) return false;
-  if (format->write(&file, prepared, data, bytes, error)) return mf_atomic_commit(&file, error);
+  if (!evaluate_all(list, count, error) || !mf_atomic_open(&file, path, error)) return false;
+  if (format->write(&file, list, count, error)) return mf_atomic_commit(&file, error);
   mf_atomic_discard(&file);
   return false;
 }
 
-/* The tensor is read before the file is opened, so that a long evaluation that is killed leaves nothing. */
-static bool save_prepared(const mf_format *format, const char *path, const mf_tensor *prepared,
-                          mf_error *error) {
-  size_t count = (size_t)mf_tensor_numel(prepared), size = mf_dtype_size(mf_tensor_dtype(prepared)), bytes;
-  if (__builtin_mul_overflow(count, size, &bytes))
-    return MF_FAIL(error, MF_ALLOCATION_OVERFLOW, "{} elements of {} bytes are too many to address",
-                   MF_INT("elements", count), MF_INT("element_bytes", size));
-  void *data = malloc(bytes ? bytes : 1);
-  if (!data) return mf_fail_host_memory(error, bytes);
-  bool saved = mf_read(prepared, data, bytes, MF_DEFAULT_DTYPE, error) &&
-               write_file(format, path, prepared, data, bytes, error);
-  free(data);
-  return saved;
+static mf_tensor *prepare(const mf_format *format, const mf_tensor *x, mf_error *error) {
+  if (x) return format->prepare(x, error);
+  mf_fail_text(error, "x", "NULL", "a tensor");
+  return NULL;
 }
 
 static bool save(const char *path, const mf_tensor *x, mf_error *error) {
-  if (!path) return mf_fail_text(error, "path", "NULL", "a path");
-  if (!x) return mf_fail_text(error, "x", "NULL", "a tensor");
-  const mf_format *format = find_format(path);
-  if (!format) return mf_fail_text(error, "path", path, "a name that ends in .npy or .png");
-
-  mf_tensor *prepared = format->prepare(x, error);
-  bool saved = prepared && save_prepared(format, path, prepared, error);
-  mf_tensor_release(prepared);
+  const mf_format *format = mf_find_format(path, true, error);
+  if (!format) return false;
+  if (format->has_names)
+    return mf_fail_text(error, "path", path, "a file of one tensor (mf_save_named writes those with names)");
+  mf_saved only = {NULL, prepare(format, x, error)};
+  bool saved = only.tensor && write_file(format, path, &only, 1, error);
+  mf_tensor_release(only.tensor);
   return saved;
 }
 
 bool mf_save(const char *path, const mf_tensor *x, mf_error *error) {
   return save(path, x, error) || mf_error_name_op(error, "save");
+}
+
+static bool save_named(const char *path, const char *const *names, const mf_tensor *const *tensors,
+                       int64_t count, mf_error *error) {
+  const mf_format *format = mf_find_format(path, true, error);
+  if (!format) return false;
+  if (!format->has_names) return mf_fail_text(error, "path", path, "a name that ends in .safetensors");
+  if (count < 0) return mf_fail_integer(error, "count", count, "0 or more");
+  if (count > 0 && (!names || !tensors))
+    return mf_fail_text(error, names ? "tensors" : "names", "NULL", "given");
+
+  mf_saved *list = calloc((size_t)count + 1, sizeof *list);
+  if (!list) return mf_fail_host_memory(error, (size_t)count * sizeof *list);
+  bool saved = true;
+  for (int64_t i = 0; saved && i < count; i++) {
+    list[i] = (mf_saved){names[i], prepare(format, tensors[i], error)};
+    saved = list[i].tensor && (names[i] || mf_fail_text(error, "name", "NULL", "a string"));
+  }
+  saved = saved && check_distinct(list, count, error) && write_file(format, path, list, count, error);
+  for (int64_t i = 0; i < count; i++) mf_tensor_release(list[i].tensor);
+  free(list);
+  return saved;
+}
+
+bool mf_save_named(const char *path, const char *const *names, const mf_tensor *const *tensors, int64_t count,
+                   mf_error *error) {
+  return save_named(path, names, tensors, count, error) || mf_error_name_op(error, "save_named");
+}
+
+bool mf_path_takes_names(const char *path) {
+  const mf_format *format = mf_find_format(path, true, NULL);
+  return format && format->has_names;
 }

@@ -1,0 +1,4 @@
+return {
+  option_keys = { "nested" },
+  calls = { ["mf.load"] = function(OPTIONS) return "tests/fixtures/files/dtypes.safetensors", OPTIONS end },
+}
