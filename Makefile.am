@@ -22,6 +22,7 @@ libinternal_la_SOURCES = \
   src/core/pool.c \
   src/core/primitive.c \
   src/core/profile.c \
+  src/core/profile_names.c \
   src/core/size.c \
   src/core/symbols.c \
   src/core/table.c \
@@ -87,6 +88,7 @@ libinternal_la_SOURCES = \
   src/schedule/pending.c \
   src/schedule/placement.c \
   src/schedule/plan.c \
+  src/schedule/profile_step.c \
   src/schedule/run.c \
   src/schedule/use.c
 

@@ -29,7 +29,7 @@ local mf = {
 -- Functions whose first argument is not a tensor.
 local NOT_METHODS = {
   tensor = true, zeros = true, ones = true, full = true, eye = true, range = true, linspace = true,
-  concat = true, stack = true, sync = true, timeit = true, scope = true,
+  concat = true, stack = true, sync = true, timeit = true, scope = true, profile = true,
 }
 
 local methods = {}
@@ -44,6 +44,7 @@ for _, group in ipairs {
   require "moonfuse.write",
   require "moonfuse.products",
   require "moonfuse.scopes",
+  require "moonfuse.profile",
   evaluate,
 } do
   for name, operation in pairs(group) do

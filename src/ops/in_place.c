@@ -1,5 +1,6 @@
 #include "ops/in_place.h"
 
+#include "core/profile_names.h"
 #include "schedule/evaluate.h"
 
 /* What each kept part is charged beyond its bytes. Once the parts outweigh the block, a write copies it
@@ -34,9 +35,8 @@ static mf_node *save_part(mf_builder *b, mf_node *base, const mf_patch *patch, i
   mf_node *saved;
   if (offset >= 0) {
     saved = mf_build_stored(b, base->dtype, values->ndim, values->shape);
-    return saved && b->context->backend->copy(b->context, saved->block->data,
-                                              (char *)base->block->data + offset, mf_node_bytes(saved),
-                                              b->error)
+    return saved && mf_profiled_copy(b->context, saved->block->data, (char *)base->block->data + offset,
+                                     mf_node_bytes(saved), b->error)
                ? saved
                : NULL;
   }
@@ -51,7 +51,7 @@ static bool write_dense(mf_builder *b, const mf_node *base, const mf_node *value
   mf_context *context = b->context;
   void *target = (char *)base->block->data + offset;
   if (values->block)
-    return context->backend->copy(context, target, values->block->data, mf_node_bytes(values), b->error);
+    return mf_profiled_copy(context, target, values->block->data, mf_node_bytes(values), b->error);
   double element[2];
   mf_element_from_words(values->words, values->dtype, element);
   return context->backend->upload(context, target, element, mf_node_bytes(values), b->error);
@@ -78,8 +78,8 @@ mf_node *mf_patch_in_place(mf_call *call, mf_node *base, const mf_patch *patch) 
 
   mf_node *heir = copies ? mf_build_stored(b, base->dtype, base->ndim, base->shape)
                          : mf_build(b, MF_NODE_UNWRITTEN, base->dtype, base->ndim, base->shape, 0, NULL);
-  if (!heir || (copies && !b->context->backend->copy(b->context, heir->block->data, block->data,
-                                                     mf_node_bytes(base), b->error)))
+  if (!heir || (copies &&
+                !mf_profiled_copy(b->context, heir->block->data, block->data, mf_node_bytes(base), b->error)))
     return NULL;
   if (!copies) {
     block->references++;

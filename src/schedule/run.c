@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "core/profile_names.h"
+#include "schedule/profile_step.h"
+
 enum { KEPT_BYTES = 128 << 20, KEPT_AT_LEAST = 4 };
 
 typedef struct run {
@@ -78,9 +81,21 @@ static mf_block *claim(const run *r, int32_t owner, int32_t step) {
   }
   size_t bytes = mf_node_bytes(r->visits[owner].node);
   mf_block *copy = mf_block_acquire(r->context, bytes, r->error);
-  if (!copy || r->context->backend->copy(r->context, copy->data, source->data, bytes, r->error)) return copy;
+  if (!copy || mf_profiled_copy(r->context, copy->data, source->data, bytes, r->error)) return copy;
   mf_block_release(r->context, copy);
   return NULL;
+}
+
+static void begin_timing(const run *r) {
+  if (r->context->profiler) mf_profile_begin(r->context);
+}
+
+/* Passes on whether the step was done. */
+static bool end_timing(const run *r, const mf_step *step, bool done) {
+  mf_profiled profiled;
+  if (r->context->profiler)
+    mf_profile_end(r->context, done ? mf_profiled_step(&profiled, r->plan, step, r->visits) : NULL);
+  return done;
 }
 
 static bool run_kernel(const run *r, const mf_step *step, int32_t index) {
@@ -93,7 +108,10 @@ static bool run_kernel(const run *r, const mf_step *step, int32_t index) {
                                ? r->visits[binding->visit].node->words[binding->role - MF_REAL_PART]
                                : (uintptr_t)block_of(r, binding->visit)->data;
   }
-  if (!r->context->backend->launch(r->context, step->program->loaded, step->program->kernel, words, r->error))
+  const mf_program *program = step->program;
+  begin_timing(r);
+  if (!end_timing(r, step,
+                  r->context->backend->launch(r->context, program->loaded, program->kernel, words, r->error)))
     return false;
   for (int i = 0; i < step->binding_count; i++)
     if (bindings[i].role == MF_READS) finish_read(r, bindings[i].visit, index);
@@ -124,6 +142,7 @@ static bool run_library_call(const run *r, const mf_step *step, int32_t index) {
   if (!allocate(r, step->target)) return false;
   void *result = block_of(r, step->target)->data;
   bool done;
+  begin_timing(r);
   if (step->kind == MF_STEP_GEMM) {
     done = backend->gemm(r->context, &call->gemm, source_of(r, call, 0), source_of(r, call, 1), result,
                          r->error);
@@ -136,6 +155,7 @@ static bool run_library_call(const run *r, const mf_step *step, int32_t index) {
     done = input && backend->transform(r->context, &call->transform, input->data, result, r->error);
     mf_block_release(r->context, input);
   }
+  end_timing(r, step, done);
   for (int i = 0; i < call->source_count; i++) finish_read(r, call->sources[i], index);
   return done;
 }

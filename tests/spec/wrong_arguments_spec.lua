@@ -82,7 +82,7 @@ local function public_functions()
   end
   -- A function that returns at once is timed a thousand times, so the only one among the values is left out.
   functions["mf.timeit"] = function(f, ...) return mf.timeit(not rawequal(f, print) and f or nil, ...) end
-  for _, name in ipairs { "scope" } do
+  for _, name in ipairs { "scope", "profile" } do
     functions["mf." .. name] = function(f, ...) return mf[name](not rawequal(f, print) and f or nil, ...) end
   end
   return functions
