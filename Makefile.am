@@ -23,6 +23,7 @@ libinternal_la_SOURCES = \
   src/core/primitive.c \
   src/core/profile.c \
   src/core/profile_names.c \
+  src/core/queue.c \
   src/core/size.c \
   src/core/symbols.c \
   src/core/table.c \
@@ -34,6 +35,13 @@ libinternal_la_SOURCES = \
   src/cpu/fftw.c \
   src/cpu/toolchain.c \
   src/cpu/workers.c \
+  src/explicit/buffer.c \
+  src/explicit/copy.c \
+  src/explicit/fft_plan.c \
+  src/explicit/matmul_plan.c \
+  src/explicit/stream.c \
+  src/explicit/transfer.c \
+  src/explicit/work.c \
   src/graph/builder.c \
   src/graph/node.c \
   src/graph/verify.c \
@@ -102,7 +110,8 @@ libinternal_la_SOURCES += \
   src/cuda/fft.c \
   src/cuda/memory.c \
   src/cuda/program.c \
-  src/cuda/status.c
+  src/cuda/status.c \
+  src/cuda/streams.c
 else
 libinternal_la_SOURCES += src/cuda/absent.c
 endif

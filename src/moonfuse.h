@@ -208,7 +208,7 @@ MF_API bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_e
 MF_API bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error);
 /* Lets f32 matrix products on a GPU round their inputs to TF32. */
 MF_API bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error);
-/* Waits for the device to finish all that was evaluated. */
+/* Waits for the device to finish all that was evaluated, and the work of every stream. */
 MF_API bool mf_sync(mf_context *context, mf_error *error);
 /* Waits for the device, and returns cached memory and idle plans to the system. */
 MF_API bool mf_reclaim(mf_context *context, mf_error *error);
@@ -470,6 +470,104 @@ MF_API mf_tensor *mf_rfftfreq(mf_context *context, int64_t n, double spacing, mf
                               mf_error *error);
 MF_API mf_tensor *mf_fftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
 MF_API mf_tensor *mf_ifftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
+
+/* ---- Buffers, streams and events ----
+ *
+ * Each of these objects, and each plan, keeps its context alive, and its release function ignores NULL and
+ * does not disturb queued work. A NULL stream is the context's own, on which tensors are computed. Uses of
+ * one buffer on different streams are put in the order of their calls, unless both only read. */
+
+typedef struct mf_buffer mf_buffer;
+typedef struct mf_stream mf_stream;
+typedef struct mf_event mf_event;
+
+/* `length` zeros. A pinned buffer is host memory that a GPU can copy to and from while the host goes on. */
+MF_API mf_buffer *mf_buffer_create(mf_context *context, int64_t length, mf_dtype dtype, bool pinned,
+                                   mf_error *error);
+MF_API void mf_buffer_release(mf_buffer *buffer);
+MF_API int64_t mf_buffer_length(const mf_buffer *buffer);
+MF_API size_t mf_buffer_bytes(const mf_buffer *buffer);
+MF_API mf_dtype mf_buffer_dtype(const mf_buffer *buffer);
+MF_API bool mf_buffer_is_pinned(const mf_buffer *buffer);
+/* Borrowed. */
+MF_API mf_context *mf_buffer_context(const mf_buffer *buffer);
+/* Its address on the device, or on the host if it is pinned; NULL once its context is closed. */
+MF_API void *mf_buffer_data(const mf_buffer *buffer);
+
+/* Each replaces every element, from a source of equal length and dtype on any device. A literal is converted.
+ * The caller's `data` may be reused as soon as the call returns. */
+MF_API bool mf_buffer_write(mf_buffer *buffer, const void *data, int64_t length, mf_stream *stream,
+                            mf_error *error);
+MF_API bool mf_buffer_write_tensor(mf_buffer *buffer, const mf_tensor *source, mf_stream *stream,
+                                   mf_error *error);
+MF_API bool mf_buffer_write_buffer(mf_buffer *buffer, mf_buffer *source, mf_stream *stream, mf_error *error);
+/* The ranges may overlap. */
+MF_API bool mf_copy_range(mf_buffer *target, int64_t at, mf_buffer *source, int64_t from, int64_t count,
+                          mf_stream *stream, mf_error *error);
+/* As mf_read. It waits for the writes that were queued on any stream. */
+MF_API bool mf_buffer_read(mf_buffer *buffer, void *data, size_t bytes, mf_dtype dtype, mf_error *error);
+/* A copy of the buffer's first elements. */
+MF_API mf_tensor *mf_buffer_tensor(mf_buffer *buffer, const int64_t *shape, int ndim, mf_error *error);
+
+MF_API mf_stream *mf_stream_create(mf_context *context, mf_error *error);
+MF_API void mf_stream_release(mf_stream *stream);
+MF_API mf_context *mf_stream_context(const mf_stream *stream);
+MF_API bool mf_stream_sync(mf_stream *stream, mf_error *error);
+/* A new event, after all that the stream has been given. */
+MF_API mf_event *mf_stream_record(mf_stream *stream, mf_error *error);
+/* Makes the stream's later work wait for an event on any device. */
+MF_API bool mf_stream_wait(mf_stream *stream, const mf_event *event, mf_error *error);
+
+MF_API void mf_event_release(mf_event *event);
+MF_API mf_context *mf_event_context(const mf_event *event);
+MF_API bool mf_event_ready(const mf_event *event, bool *ready, mf_error *error);
+MF_API bool mf_event_wait(const mf_event *event, mf_error *error);
+/* Waits for both events, which are on one device. */
+MF_API bool mf_event_elapsed(const mf_event *event, const mf_event *earlier, double *seconds,
+                             mf_error *error);
+
+/* ---- Plans: products and transforms of dense, row-major buffers, prepared once ---- */
+
+typedef struct mf_matmul_plan mf_matmul_plan;
+typedef struct mf_fft_plan mf_fft_plan;
+
+typedef enum mf_tf32 { MF_TF32_AS_CONTEXT, MF_TF32_FORBIDDEN, MF_TF32_ALLOWED } mf_tf32;
+
+/* `batch` products of [m, k] by [k, n]. A transposed operand is stored as [k, m] or [n, k]. */
+typedef struct mf_matmul_description {
+  int64_t m, n, k, batch;
+  mf_dtype dtype; /* a float or complex one; halves accumulate in f32 */
+  bool transpose_a, transpose_b;
+  mf_tf32 tf32;
+} mf_matmul_description;
+
+MF_API mf_matmul_plan *mf_matmul_plan_create(mf_context *context, const mf_matmul_description *description,
+                                             mf_error *error);
+MF_API void mf_matmul_plan_release(mf_matmul_plan *plan);
+MF_API mf_context *mf_matmul_plan_context(const mf_matmul_plan *plan);
+MF_API const mf_matmul_description *mf_matmul_plan_description(const mf_matmul_plan *plan);
+/* c = alpha a b + beta c, where c is neither a nor b. Each factor is a real and an imaginary part, or NULL
+ * for an alpha of 1 and a beta of 0. */
+MF_API bool mf_matmul_plan_run(mf_matmul_plan *plan, mf_buffer *a, mf_buffer *b, mf_buffer *c,
+                               const double *alpha, const double *beta, mf_stream *stream, mf_error *error);
+
+/* `batch` unnormalised transforms of 1 to 3 axes. `shape` is the signal's; the spectrum of a real one has
+ * n / 2 + 1 values on its last axis. */
+typedef struct mf_fft_description {
+  mf_fft_kind kind;
+  mf_dtype dtype; /* f32 or f64, also for complex data */
+  int ndim;
+  int64_t shape[MF_MAX_RANK], batch;
+} mf_fft_description;
+
+MF_API mf_fft_plan *mf_fft_plan_create(mf_context *context, const mf_fft_description *description,
+                                       mf_error *error);
+MF_API void mf_fft_plan_release(mf_fft_plan *plan);
+MF_API mf_context *mf_fft_plan_context(const mf_fft_plan *plan);
+MF_API const mf_fft_description *mf_fft_plan_description(const mf_fft_plan *plan);
+/* The input is left as it was, unless it is also the output. */
+MF_API bool mf_fft_plan_run(mf_fft_plan *plan, mf_buffer *input, mf_buffer *output, mf_stream *stream,
+                            mf_error *error);
 
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 

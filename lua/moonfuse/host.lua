@@ -133,4 +133,18 @@ function host.elements(pointer)
   return nest(words, how.get, shape, 1, 0)
 end
 
+--- The elements of something other than a tensor, as a flat list.
+---@param read function of C, with the arguments of `mf_read`
+---@param pointer any
+---@param dtype any its `mf_dtype`
+---@param count integer
+---@return mf.Value[]
+function host.list(read, pointer, dtype, count)
+  local shape, how = { count }, READERS[tonumber(dtype)]
+  errors.check_limit("bytes of Lua tables", bytes_as_tables(shape, how), MAX_TABLE_BYTES)
+  local words = Words(math.ceil(count * how.bytes / 8))
+  check(read(pointer, words, count * how.bytes, how.dtype, report))
+  return nest(words, how.get, shape, 1, 0) --[[@as mf.Value[] ]]
+end
+
 return host

@@ -24,6 +24,7 @@ local mf = {
   is_tensor = call.define("is_tensor", handles.is_tensor),
   random = random.functions,
   fft = require "moonfuse.fft",
+  plan = require "moonfuse.plans",
 }
 
 -- Functions whose first argument is not a tensor.
@@ -55,6 +56,10 @@ end
 
 for _, group in ipairs { require "moonfuse.runtime", require "moonfuse.context_objects", (require "moonfuse.files") } do
   for name, operation in pairs(group) do mf[name] = operation end
+end
+
+for _, module in ipairs { require "moonfuse.buffers", (require "moonfuse.streams") } do
+  for name, operation in pairs(module.functions) do mf[name] = operation end
 end
 
 ffi.metatype(handles.Handle, operators.metatable(methods))

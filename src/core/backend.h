@@ -4,6 +4,7 @@
 
 #include "core/profile.h"
 #include "core/routine.h"
+#include "core/streams.h"
 
 struct mf_kernel;
 
@@ -23,13 +24,15 @@ typedef struct mf_gemm {
   int64_t batch, m, n, k;
   mf_matrix_layout a, b, c; /* c is not transposed, and its matrices do not overlap */
   double alpha[2], beta[2]; /* real and imaginary parts */
+  mf_tf32 tf32;
 } mf_gemm;
 
 enum { MF_MAX_FFT_RANK = 3 };
 
 /* `batch` dense, unnormalised transforms, out of place, between whole blocks of the pool. The complex side
  * of a real transform has sizes[rank - 1] / 2 + 1 values on its last axis. MF_IRFFT may destroy its input;
- * the others must not. Unused bytes are zero, so that the struct can be a key. */
+ * the others must not. With transforms_in_place, a complex transform's output may be its input.
+ * Unused bytes are zero, so that the struct can be a key. */
 typedef struct mf_transform {
   mf_fft_kind kind;
   mf_dtype real_dtype; /* f32 or f64 */
@@ -44,6 +47,7 @@ typedef struct mf_backend {
   bool multiplies_halves;
   bool scatters_in_parallel; /* repeated indices land in any order */
   bool needs_hermitian;      /* MF_IRFFT is undefined unless its input has the symmetry of a real signal */
+  bool transforms_in_place;
 
   /* Sets context->state and context->description. On failure it leaves nothing to close. */
   bool (*open)(mf_context *context, int ordinal, mf_error *error);
@@ -60,8 +64,10 @@ typedef struct mf_backend {
   bool (*upload)(mf_context *context, void *target, const void *host, size_t bytes, mf_error *error);
   bool (*download)(mf_context *context, void *host, const void *source, size_t bytes, mf_error *error);
   bool (*copy)(mf_context *context, void *target, const void *source, size_t bytes, mf_error *error);
+  bool (*clear)(mf_context *context, void *target, size_t bytes, mf_error *error);
   bool (*sync)(mf_context *context, mf_error *error);
-  const mf_timer *timer; /* NULL where work is done when its call returns */
+  const mf_stream_functions *streams; /* NULL where work is done when its call returns */
+  const mf_timer *timer;              /* NULL where work is done when its call returns */
 
   /* Renders a kernel, and compiles it or finds it in the disk cache. NULL on failure. */
   void *(*load)(mf_context *context, const struct mf_kernel *kernel, mf_error *error);
@@ -75,6 +81,15 @@ typedef struct mf_backend {
                mf_error *error);
   bool (*transform)(mf_context *context, const mf_transform *transform, void *input, void *output,
                     mf_error *error);
+  /* For plans that the caller keeps. The first does now whatever the first product would have to. */
+  bool (*prepare_gemm)(mf_context *context, mf_error *error);
+  /* A reference to the entry of the cache behind `transform`, which outlasts its eviction. NULL on failure.
+   */
+  void *(*hold_transform)(mf_context *context, const mf_transform *transform, mf_error *error);
+  bool (*run_transform)(mf_context *context, void *held, const mf_transform *transform, void *input,
+                        void *output, mf_error *error);
+  void (*release_transform)(mf_context *context, void *held);
+
   const mf_routine *routines[MF_ROUTINE_COUNT];
 } mf_backend;
 

@@ -5,6 +5,7 @@
 #include "core/attachment.h"
 #include "core/backend.h"
 #include "core/pool.h"
+#include "core/queue.h"
 #include "core/recycler.h"
 #include "core/symbols.h"
 
@@ -26,6 +27,7 @@ struct mf_context {
 
   mf_stats stats;
   mf_pool pool;
+  mf_queues queues;
   mf_recycler nodes, handles;
   struct mf_evaluator *evaluator;
 

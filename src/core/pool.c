@@ -31,7 +31,10 @@ static void leave_pool(mf_context *context, mf_block *block) {
 static void give_back(mf_context *context, mf_block *block) {
   *(block->previous ? &block->previous->next : &context->pool.all) = block->next;
   if (block->next) block->next->previous = block->previous;
-  context->backend->deallocate(context, block->data, block->capacity);
+  if (block->is_pinned)
+    context->backend->streams->free_pinned(context, block->data);
+  else
+    context->backend->deallocate(context, block->data, block->capacity);
   block->data = NULL;
 }
 
@@ -46,6 +49,7 @@ static void trim(mf_context *context, int64_t bytes_to_keep) {
 }
 
 void mf_pool_reclaim(mf_context *context) {
+  mf_queues_sync(context, NULL);
   trim(context, 0);
   context->backend->reclaim(context);
 }
@@ -67,11 +71,14 @@ bool mf_fail_device_memory(const mf_context *context, size_t requested, mf_error
 }
 
 static bool allocate(mf_context *context, mf_block *block, size_t requested, mf_error *error) {
+  const mf_backend *backend = context->backend;
+  __typeof__(backend->allocate) take =
+      block->is_pinned ? backend->streams->allocate_pinned : backend->allocate;
   mf_error failure;
-  if (context->backend->allocate(context, block->capacity, &block->data, &failure)) return true;
+  if (take(context, block->capacity, &block->data, &failure)) return true;
   if (failure.code == MF_OUT_OF_MEMORY) {
     mf_pool_reclaim(context);
-    if (context->backend->allocate(context, block->capacity, &block->data, &failure)) return true;
+    if (take(context, block->capacity, &block->data, &failure)) return true;
   }
   if (failure.code == MF_OUT_OF_MEMORY) return mf_fail_device_memory(context, requested, error);
   if (error) *error = failure;
@@ -79,7 +86,8 @@ static bool allocate(mf_context *context, mf_block *block, size_t requested, mf_
 }
 
 /* Idle blocks of other sizes make way, so that the pool holds little more than the program once needed. */
-static mf_block *new_block(mf_context *context, size_t capacity, size_t requested, mf_error *error) {
+static mf_block *new_block(mf_context *context, size_t capacity, size_t requested, bool is_pinned,
+                           mf_error *error) {
   int64_t needed = context->stats.bytes_in_use + (int64_t)capacity, peak = context->stats.peak_bytes;
   int64_t footprint = (needed > peak ? needed : peak) + IDLE_ALLOWANCE;
   if (context->memory_limit && footprint > context->memory_limit) footprint = context->memory_limit;
@@ -91,6 +99,7 @@ static mf_block *new_block(mf_context *context, size_t capacity, size_t requeste
     return NULL;
   }
   block->capacity = capacity;
+  block->is_pinned = is_pinned;
   if (!allocate(context, block, requested, error)) {
     free(block);
     return NULL;
@@ -103,28 +112,57 @@ static mf_block *new_block(mf_context *context, size_t capacity, size_t requeste
   return block;
 }
 
-mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error) {
-  size_t capacity;
-  mf_block *block = context->pool.idle[size_class(bytes, &capacity)];
-  mf_stats *stats = &context->stats;
-  if (context->memory_limit && (int64_t)capacity > context->memory_limit - stats->bytes_in_use) {
-    mf_fail_device_memory(context, bytes, error);
-    return NULL;
-  }
-  if (block)
-    leave_pool(context, block);
-  else
-    block = new_block(context, capacity, bytes, error);
+static bool fits_limit(const mf_context *context, size_t capacity) {
+  return !context->memory_limit || (int64_t)capacity <= context->memory_limit - context->stats.bytes_in_use;
+}
+
+/* Unfinished work on the streams may be all that keeps some blocks in use. */
+static bool make_room(mf_context *context, size_t capacity, size_t requested, mf_error *error) {
+  if (!fits_limit(context, capacity)) mf_queues_poll(context);
+  if (!fits_limit(context, capacity)) mf_queues_sync(context, NULL);
+  return fits_limit(context, capacity) || mf_fail_device_memory(context, requested, error);
+}
+
+static mf_block *put_to_use(mf_context *context, mf_block *block) {
   if (!block) return NULL;
+  mf_stats *stats = &context->stats;
   block->references = 1;
-  stats->bytes_in_use += (int64_t)capacity;
+  stats->bytes_in_use += (int64_t)block->capacity;
   if (stats->bytes_in_use > stats->peak_bytes) stats->peak_bytes = stats->bytes_in_use;
   return block;
+}
+
+mf_block *mf_pool_take(mf_context *context, size_t bytes, mf_error *error) {
+  size_t capacity;
+  mf_block *const *idle = &context->pool.idle[size_class(bytes, &capacity)];
+  if (!make_room(context, capacity, bytes, error)) return NULL;
+  if (!*idle) mf_queues_poll(context);
+  mf_block *block = *idle;
+  if (block) leave_pool(context, block);
+  return put_to_use(context, block ? block : new_block(context, capacity, bytes, false, error));
+}
+
+mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error) {
+  const mf_queue *active = context->queues.active;
+  return active && active != &context->queues.own ? mf_queue_scratch(context, bytes, error)
+                                                  : mf_pool_take(context, bytes, error);
+}
+
+mf_block *mf_block_acquire_pinned(mf_context *context, size_t bytes, mf_error *error) {
+  if (!context->backend->streams) return mf_pool_take(context, bytes, error);
+  if (!make_room(context, bytes, bytes, error)) return NULL;
+  return put_to_use(context, new_block(context, bytes, bytes, true, error));
 }
 
 void mf_block_release(mf_context *context, mf_block *block) {
   if (!block || --block->references > 0) return;
   if (context->is_closed) {
+    free(block);
+    return;
+  }
+  context->stats.bytes_in_use -= (int64_t)block->capacity;
+  if (block->is_pinned) {
+    give_back(context, block);
     free(block);
     return;
   }
@@ -137,6 +175,5 @@ void mf_block_release(mf_context *context, mf_block *block) {
   block->older = pool->newest;
   *(pool->newest ? &pool->newest->newer : &pool->oldest) = block;
   pool->newest = block;
-  context->stats.bytes_in_use -= (int64_t)block->capacity;
   context->stats.bytes_cached += (int64_t)block->capacity;
 }

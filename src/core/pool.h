@@ -1,5 +1,5 @@
-/* Device memory, recycled by size class. A context has one stream, so a block can be handed out again
- * while earlier work on it is still queued. */
+/* Device memory, recycled by size class. A block can be handed out again while work on it is still queued on
+ * the context's own stream; core/queue.h keeps it back from other streams' work. */
 #ifndef MF_CORE_POOL_H
 #define MF_CORE_POOL_H
 
@@ -11,6 +11,7 @@ typedef struct mf_block {
   void *data; /* a device address */
   size_t capacity;
   int64_t references;
+  bool is_pinned;                                                     /* host memory, which is never idle */
   struct mf_block *next_of_class, *previous_of_class, *newer, *older; /* while idle */
   struct mf_block *next, *previous;                                   /* among all of the pool's */
 } mf_block;
@@ -23,10 +24,15 @@ typedef struct mf_pool {
 
 /* A block with one reference. When memory runs out it reclaims and tries once more. */
 mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error);
+/* The same, even during work on another stream, when mf_block_acquire gives that stream's scratch memory. */
+mf_block *mf_pool_take(mf_context *context, size_t bytes, mf_error *error);
+/* Host memory that the device can address, which counts as the device's own does. */
+mf_block *mf_block_acquire_pinned(mf_context *context, size_t bytes, mf_error *error);
 /* NULL is ignored. */
 void mf_block_release(mf_context *context, mf_block *block);
 
-/* Returns every idle block, and whatever the back end can spare, to the system. */
+/* Waits for every stream, and returns every idle block, and whatever the back end can spare, to the system.
+ */
 void mf_pool_reclaim(mf_context *context);
 
 /* Takes the memory of every block, in use or not. Those in use can then only be released. */

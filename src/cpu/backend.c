@@ -73,6 +73,16 @@ static bool copy(mf_context *context, void *target, const void *source, size_t b
   return true;
 }
 
+static bool clear(mf_context *context, void *target, size_t bytes, mf_error *error) {
+  (void)context, (void)error;
+  memset(target, 0, bytes);
+  return true;
+}
+
+static bool prepare_gemm(mf_context *context, mf_error *error) {
+  return mf_cpu_prepare_products(context, error) > 0;
+}
+
 static bool wait_for_nothing(mf_context *context, mf_error *error) {
   (void)context, (void)error;
   return true;
@@ -148,9 +158,14 @@ const mf_backend mf_cpu_backend = {.target = MF_TARGET_CPU,
                                    .upload = copy,
                                    .download = copy,
                                    .copy = copy,
+                                   .clear = clear,
                                    .sync = wait_for_nothing,
                                    .load = load,
                                    .unload = unload,
                                    .launch = launch,
                                    .gemm = mf_cpu_gemm,
+                                   .prepare_gemm = prepare_gemm,
+                                   .hold_transform = mf_cpu_hold_transform,
+                                   .run_transform = mf_cpu_run_transform,
+                                   .release_transform = mf_cpu_release_transform,
                                    .transform = mf_cpu_transform};

@@ -23,6 +23,10 @@ void mf_cpu_multiply(const mf_gemm *gemm, const void *a, const void *b, void *c)
 
 bool mf_cpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
                       mf_error *error);
+void *mf_cpu_hold_transform(mf_context *context, const mf_transform *transform, mf_error *error);
+bool mf_cpu_run_transform(mf_context *context, void *held, const mf_transform *transform, void *input,
+                          void *output, mf_error *error);
+void mf_cpu_release_transform(mf_context *context, void *held);
 void mf_cpu_drop_fft_plans(mf_context *context);
 
 #endif

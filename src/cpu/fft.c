@@ -36,6 +36,7 @@ typedef struct pass {
 typedef struct plan {
   pass rows, columns[MF_MAX_FFT_RANK - 1];
   int column_passes;
+  int64_t references; /* the cache's, and one for each holder */
 } plan;
 
 static int64_t real_bytes(const mf_transform *transform) {
@@ -111,6 +112,12 @@ static void destroy_plan(plan *plan) {
   free(plan);
 }
 
+void mf_cpu_release_transform(mf_context *context, void *held) {
+  (void)context;
+  plan *plan = held;
+  if (--plan->references == 0) destroy_plan(plan);
+}
+
 static bool plan_passes(plan *plan, const mf_transform *transform, mf_error *error) {
   int64_t first = transform->rank - 1;
   while (first > 0 && signal_elements(transform, first - 1) <= WHOLE_PLAN_ELEMENTS) first--;
@@ -121,7 +128,8 @@ static bool plan_passes(plan *plan, const mf_transform *transform, mf_error *err
   return plan_rows(&plan->rows, transform, first, error);
 }
 
-static const plan *find_plan(mf_table *plans, const mf_transform *transform, mf_error *error) {
+static plan *find_plan(mf_context *context, const mf_transform *transform, mf_error *error) {
+  mf_table *plans = &((mf_cpu *)context->state)->fft_plans;
   plan *plan = mf_table_find(plans, transform, sizeof *transform);
   if (plan) return plan;
   plan = calloc(1, sizeof *plan);
@@ -134,13 +142,20 @@ static const plan *find_plan(mf_table *plans, const mf_transform *transform, mf_
     destroy_plan(plan);
     return NULL;
   }
-  if (plans->count > MAX_PLANS) destroy_plan(mf_table_evict(plans));
+  plan->references = 1;
+  if (plans->count > MAX_PLANS) mf_cpu_release_transform(context, mf_table_evict(plans));
+  return plan;
+}
+
+void *mf_cpu_hold_transform(mf_context *context, const mf_transform *transform, mf_error *error) {
+  plan *plan = find_plan(context, transform, error);
+  if (plan) plan->references++;
   return plan;
 }
 
 void mf_cpu_drop_fft_plans(mf_context *context) {
   mf_cpu *cpu = context->state;
-  for (plan *plan; (plan = mf_table_evict(&cpu->fft_plans));) destroy_plan(plan);
+  for (plan *plan; (plan = mf_table_evict(&cpu->fft_plans));) mf_cpu_release_transform(context, plan);
 }
 
 /* ---- Running ---- */
@@ -225,11 +240,9 @@ static bool run_columns(mf_context *context, const plan *plan, const mf_transfor
   return true;
 }
 
-bool mf_cpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
-                      mf_error *error) {
-  mf_cpu *cpu = context->state;
-  const plan *plan = find_plan(&cpu->fft_plans, transform, error);
-  if (!plan) return false;
+bool mf_cpu_run_transform(mf_context *context, void *held, const mf_transform *transform, void *input,
+                          void *output, mf_error *error) {
+  const plan *plan = held;
   sweep rows = {.pass = &plan->rows, .input = input, .output = output};
   bool ends_real = transform->kind == MF_IRFFT;
   if (ends_real && !run_columns(context, plan, transform, input, error)) return false;
@@ -237,4 +250,10 @@ bool mf_cpu_transform(mf_context *context, const mf_transform *transform, void *
   if (!ends_real && !run_columns(context, plan, transform, output, error)) return false;
   context->stats.launches++;
   return true;
+}
+
+bool mf_cpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
+                      mf_error *error) {
+  plan *plan = find_plan(context, transform, error);
+  return plan && mf_cpu_run_transform(context, plan, transform, input, output, error);
 }

@@ -59,7 +59,7 @@ static bool start(mf_context *context, mf_error *error) {
     return false;
   CUstream stream;
   bool started = MF_GPU_CALL(context, error, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-  if (started) gpu->stream = stream;
+  if (started) gpu->stream = gpu->own.stream = stream;
   started = started && (!has_pools || create_pool(context, error));
   mf_gpu_leave(context);
   return started;
@@ -69,13 +69,10 @@ static bool start(mf_context *context, mf_error *error) {
 static void close_gpu(mf_context *context) {
   mf_gpu *gpu = context->state;
   mf_gpu_drop_fft_plans(context);
-  mf_gpu_drop_blas(context);
   mf_gpu_drop_builtins(context);
-  if (gpu->stream && mf_gpu_enter_to_free(context)) {
-    MF_GPU_CALL(context, NULL, cuStreamSynchronize, gpu->stream);
-    if (gpu->staging) gpu->driver->cuMemFreeHost(gpu->staging);
-    if (gpu->pool) gpu->driver->cuMemPoolDestroy(gpu->pool);
-    gpu->driver->cuStreamDestroy(gpu->stream);
+  mf_gpu_destroy_lane(context, &gpu->own);
+  if (gpu->pool && mf_gpu_enter_to_free(context)) {
+    gpu->driver->cuMemPoolDestroy(gpu->pool);
     mf_gpu_leave(context);
   }
   if (gpu->primary && !mf_driver_is_inherited()) gpu->driver->cuDevicePrimaryCtxRelease(gpu->device);
@@ -88,7 +85,7 @@ static bool open_gpu(mf_context *context, int ordinal, mf_error *error) {
   if (!driver) return false;
   mf_gpu *gpu = malloc(sizeof *gpu);
   if (!gpu) return mf_fail_host_memory(error, sizeof *gpu);
-  *gpu = (mf_gpu){.driver = driver, .ordinal = ordinal};
+  *gpu = (mf_gpu){.driver = driver, .ordinal = ordinal, .lane = &gpu->own};
   context->state = gpu;
   if (start(context, error)) return true;
   close_gpu(context);
@@ -100,6 +97,7 @@ static const mf_backend backend = {
     .multiplies_halves = true,
     .scatters_in_parallel = true,
     .needs_hermitian = true,
+    .transforms_in_place = true,
     .open = open_gpu,
     .close = close_gpu,
     .allocate = mf_gpu_allocate,
@@ -108,12 +106,18 @@ static const mf_backend backend = {
     .upload = mf_gpu_upload,
     .download = mf_gpu_download,
     .copy = mf_gpu_copy,
+    .clear = mf_gpu_clear,
     .sync = mf_gpu_sync,
+    .streams = &mf_gpu_streams,
     .load = mf_gpu_load,
     .unload = mf_gpu_unload,
     .launch = mf_gpu_launch,
     .gemm = mf_gpu_gemm,
     .transform = mf_gpu_transform,
+    .prepare_gemm = mf_gpu_prepare_gemm,
+    .hold_transform = mf_gpu_hold_transform,
+    .run_transform = mf_gpu_run_transform,
+    .release_transform = mf_gpu_release_transform,
 };
 
 const mf_backend *mf_cuda_backend(const char **reason) {

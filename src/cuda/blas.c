@@ -51,7 +51,7 @@ static bool check(mf_context *context, const char *call, cublasStatus_t status, 
   check(context, #function, MF_RETRYING(context, CUBLAS_STATUS_ALLOC_FAILED, cublas.function(__VA_ARGS__)), \
         error)
 
-/* ---- The handle ---- */
+/* ---- A handle for each stream ---- */
 
 static size_t workspace_bytes(const mf_gpu *gpu) {
   return gpu->architecture >= HOPPER ? HOPPER_WORKSPACE_BYTES : WORKSPACE_BYTES;
@@ -60,9 +60,9 @@ static size_t workspace_bytes(const mf_gpu *gpu) {
 /* It bypasses the pool, since it holds no tensor's data and lasts as long as the handle. */
 static bool allocate_workspace(mf_context *context, mf_error *error) {
   mf_gpu *gpu = context->state;
-  if (mf_gpu_allocate(context, workspace_bytes(gpu), &gpu->blas_workspace, NULL)) return true;
+  if (mf_gpu_allocate(context, workspace_bytes(gpu), &gpu->lane->blas_workspace, NULL)) return true;
   mf_pool_reclaim(context);
-  return mf_gpu_allocate(context, workspace_bytes(gpu), &gpu->blas_workspace, error);
+  return mf_gpu_allocate(context, workspace_bytes(gpu), &gpu->lane->blas_workspace, error);
 }
 
 static bool create_handle(mf_context *context, mf_error *error) {
@@ -73,26 +73,33 @@ static bool create_handle(mf_context *context, mf_error *error) {
   if (!mf_library_require(&cublas.library, "cuBLAS", context->device, error) ||
       !CALL(context, error, cublasCreate, &handle))
     return false;
-  gpu->blas = handle;
+  gpu->lane->blas = handle;
   /* Setting the stream resets the workspace, so it comes first. */
   if (CALL(context, error, cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) &&
       CALL(context, error, cublasSetStream, handle, gpu->stream) && allocate_workspace(context, error) &&
-      CALL(context, error, cublasSetWorkspace, handle, gpu->blas_workspace, workspace_bytes(gpu)))
+      CALL(context, error, cublasSetWorkspace, handle, gpu->lane->blas_workspace, workspace_bytes(gpu)))
     return true;
-  mf_gpu_drop_blas(context);
+  mf_gpu_drop_blas(context, gpu->lane);
   return false;
 }
 
-void mf_gpu_drop_blas(mf_context *context) {
-  mf_gpu *gpu = context->state;
-  if (gpu->blas && mf_gpu_enter_to_free(context)) {
-    MF_GPU_CALL(context, NULL, cuStreamSynchronize, gpu->stream);
-    cublas.cublasDestroy(gpu->blas);
+bool mf_gpu_prepare_gemm(mf_context *context, mf_error *error) {
+  const mf_gpu *gpu = context->state;
+  if (!mf_gpu_enter(context, error)) return false;
+  bool prepared = gpu->lane->blas || create_handle(context, error);
+  mf_gpu_leave(context);
+  return prepared;
+}
+
+void mf_gpu_drop_blas(mf_context *context, mf_lane *lane) {
+  if (lane->blas && mf_gpu_enter_to_free(context)) {
+    mf_gpu_wait_for_lane(context, lane, NULL);
+    cublas.cublasDestroy(lane->blas);
     mf_gpu_leave(context);
   }
-  if (gpu->blas_workspace) mf_gpu_deallocate(context, gpu->blas_workspace, workspace_bytes(gpu));
-  gpu->blas = NULL;
-  gpu->blas_workspace = NULL;
+  if (lane->blas_workspace) mf_gpu_deallocate(context, lane->blas_workspace, workspace_bytes(context->state));
+  lane->blas = NULL;
+  lane->blas_workspace = NULL;
 }
 
 /* ---- Products ---- */
@@ -117,7 +124,8 @@ static arithmetic arithmetic_for(mf_dtype dtype, bool tf32) {
 static bool multiply(mf_context *context, const mf_gemm *gemm, int batch, const void *a, const void *b,
                      void *c, mf_error *error) {
   mf_gpu *gpu = context->state;
-  arithmetic in = arithmetic_for(gemm->dtype, context->tf32);
+  bool tf32 = gemm->tf32 == MF_TF32_AS_CONTEXT ? context->tf32 : gemm->tf32 == MF_TF32_ALLOWED;
+  arithmetic in = arithmetic_for(gemm->dtype, tf32);
   cublasOperation_t a_op = gemm->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   cublasOperation_t b_op = gemm->b.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
   int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
@@ -130,18 +138,18 @@ static bool multiply(mf_context *context, const mf_gemm *gemm, int batch, const 
   const void *alpha = is_wide ? (const void *)&wide[0] : &narrow[0];
   const void *beta = is_wide ? (const void *)&wide[1] : &narrow[1];
   if (batch == 1)
-    return CALL(context, error, cublasGemmEx, gpu->blas, b_op, a_op, n, m, k, alpha, b, in.data, b_stride, a,
-                in.data, a_stride, beta, c, in.data, c_stride, in.compute, CUBLAS_GEMM_DEFAULT);
-  return CALL(context, error, cublasGemmStridedBatchedEx, gpu->blas, b_op, a_op, n, m, k, alpha, b, in.data,
-              b_stride, gemm->b.batch_stride, a, in.data, a_stride, gemm->a.batch_stride, beta, c, in.data,
-              c_stride, gemm->c.batch_stride, batch, in.compute, CUBLAS_GEMM_DEFAULT);
+    return CALL(context, error, cublasGemmEx, gpu->lane->blas, b_op, a_op, n, m, k, alpha, b, in.data,
+                b_stride, a, in.data, a_stride, beta, c, in.data, c_stride, in.compute, CUBLAS_GEMM_DEFAULT);
+  return CALL(context, error, cublasGemmStridedBatchedEx, gpu->lane->blas, b_op, a_op, n, m, k, alpha, b,
+              in.data, b_stride, gemm->b.batch_stride, a, in.data, a_stride, gemm->a.batch_stride, beta, c,
+              in.data, c_stride, gemm->c.batch_stride, batch, in.compute, CUBLAS_GEMM_DEFAULT);
 }
 
 bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
                  mf_error *error) {
   mf_gpu *gpu = context->state;
   if (!mf_gpu_enter(context, error)) return false;
-  bool queued = gpu->blas || create_handle(context, error);
+  bool queued = gpu->lane->blas || create_handle(context, error);
   for (int64_t first = 0; queued && first < gemm->batch; first += MAX_BATCH) {
     int64_t left = gemm->batch - first, skipped = first * (int64_t)mf_dtype_size(gemm->dtype);
     queued = multiply(context, gemm, left < MAX_BATCH ? (int)left : MAX_BATCH,

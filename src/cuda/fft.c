@@ -58,19 +58,18 @@ static bool check(mf_context *context, const char *call, cufftResult status, mf_
 
 /* ---- Plans ---- */
 
-/* The cache holds one reference and a running call another, since that call may reclaim memory. */
+/* The cache holds one reference and each holder another, as does a running call, which may reclaim memory. */
 typedef struct plan {
   cufftHandle handle;
   size_t work_bytes;
   int references;
 } plan;
 
-static void release_plan(mf_context *context, plan *plan) {
-  mf_gpu *gpu = context->state;
+void mf_gpu_release_transform(mf_context *context, void *held) {
+  plan *plan = held;
   if (--plan->references > 0) return;
   if (mf_gpu_enter_to_free(context)) {
-    MF_GPU_CALL(context, NULL, cuStreamSynchronize,
-                gpu->stream); /* queued transforms read the plan's tables */
+    mf_gpu_wait_for_all(context); /* queued transforms read the plan's tables */
     cufft.cufftDestroy(plan->handle);
     mf_gpu_leave(context);
   }
@@ -79,7 +78,7 @@ static void release_plan(mf_context *context, plan *plan) {
 
 void mf_gpu_drop_fft_plans(mf_context *context) {
   mf_gpu *gpu = context->state;
-  for (plan *plan; (plan = mf_table_evict(&gpu->fft_plans));) release_plan(context, plan);
+  for (plan *plan; (plan = mf_table_evict(&gpu->fft_plans));) mf_gpu_release_transform(context, plan);
 }
 
 static cufftType type_of(const mf_transform *transform) {
@@ -92,8 +91,7 @@ static cufftType type_of(const mf_transform *transform) {
 }
 
 /* A handle can be planned only once, so a failure destroys it, and names the function in `call`. */
-static cufftResult try_planning(const mf_gpu *gpu, const mf_transform *transform, plan *plan,
-                                const char **call) {
+static cufftResult try_planning(const mf_transform *transform, plan *plan, const char **call) {
   long long sizes[MF_MAX_FFT_RANK];
   for (int axis = 0; axis < transform->rank; axis++) sizes[axis] = transform->sizes[axis];
 #define STEP(function, ...) (*call = #function, cufft.function(__VA_ARGS__))
@@ -104,7 +102,6 @@ static cufftResult try_planning(const mf_gpu *gpu, const mf_transform *transform
   if (status == CUFFT_SUCCESS)
     status = STEP(cufftMakePlanMany64, plan->handle, (int)transform->rank, sizes, NULL, 1, 1, NULL, 1, 1,
                   type_of(transform), transform->batch, &plan->work_bytes);
-  if (status == CUFFT_SUCCESS) status = STEP(cufftSetStream, plan->handle, gpu->stream);
   if (status != CUFFT_SUCCESS) cufft.cufftDestroy(plan->handle);
   return status;
 }
@@ -120,8 +117,7 @@ static plan *create_plan(mf_context *context, const mf_transform *transform, mf_
   }
   plan->references = 1;
   const char *call = NULL;
-  cufftResult status =
-      MF_RETRYING(context, CUFFT_ALLOC_FAILED, try_planning(context->state, transform, plan, &call));
+  cufftResult status = MF_RETRYING(context, CUFFT_ALLOC_FAILED, try_planning(transform, plan, &call));
   if (check(context, call, status, error)) return plan;
   free(plan);
   return NULL;
@@ -134,15 +130,22 @@ static plan *acquire_plan(mf_context *context, const mf_transform *transform, mf
   if (key.kind == MF_IFFT) key.kind = MF_FFT; /* one plan runs both ways */
   plan *plan = mf_table_find(&gpu->fft_plans, &key, sizeof key);
   if (!plan) {
-    if (gpu->fft_plans.count >= MAX_PLANS) release_plan(context, mf_table_evict(&gpu->fft_plans));
+    if (gpu->fft_plans.count >= MAX_PLANS) mf_gpu_release_transform(context, mf_table_evict(&gpu->fft_plans));
     plan = create_plan(context, &key, error);
     if (!plan) return NULL;
     if (!mf_table_insert(&gpu->fft_plans, &key, sizeof key, plan, error)) {
-      release_plan(context, plan);
+      mf_gpu_release_transform(context, plan);
       return NULL;
     }
   }
   plan->references++;
+  return plan;
+}
+
+void *mf_gpu_hold_transform(mf_context *context, const mf_transform *transform, mf_error *error) {
+  if (!mf_gpu_enter(context, error)) return NULL;
+  plan *plan = acquire_plan(context, transform, error);
+  mf_gpu_leave(context);
   return plan;
 }
 
@@ -161,8 +164,11 @@ static bool execute(mf_context *context, cufftHandle handle, const mf_transform 
   }
 }
 
+/* Streams share a plan, and each run gives it that stream's own work area. */
 static bool run_plan(mf_context *context, const plan *plan, const mf_transform *transform, void *input,
                      void *output, mf_error *error) {
+  const mf_gpu *gpu = context->state;
+  if (!CALL(context, error, cufftSetStream, plan->handle, gpu->stream)) return false;
   if (plan->work_bytes == 0) return execute(context, plan->handle, transform, input, output, error);
   mf_block *work = mf_block_acquire(context, plan->work_bytes, error);
   bool queued = work && CALL(context, error, cufftSetWorkArea, plan->handle, work->data) &&
@@ -171,13 +177,19 @@ static bool run_plan(mf_context *context, const plan *plan, const mf_transform *
   return queued;
 }
 
-bool mf_gpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
-                      mf_error *error) {
+bool mf_gpu_run_transform(mf_context *context, void *held, const mf_transform *transform, void *input,
+                          void *output, mf_error *error) {
   if (!mf_gpu_enter(context, error)) return false;
-  plan *plan = acquire_plan(context, transform, error);
-  bool queued = plan && run_plan(context, plan, transform, input, output, error);
-  if (plan) release_plan(context, plan);
+  bool queued = run_plan(context, held, transform, input, output, error);
   mf_gpu_leave(context);
   if (queued) context->stats.launches++;
+  return queued;
+}
+
+bool mf_gpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
+                      mf_error *error) {
+  void *held = mf_gpu_hold_transform(context, transform, error);
+  bool queued = held && mf_gpu_run_transform(context, held, transform, input, output, error);
+  if (held) mf_gpu_release_transform(context, held);
   return queued;
 }

@@ -7,20 +7,30 @@
 #include "core/table.h"
 #include "cuda/driver.h"
 
-typedef struct mf_gpu {
-  const mf_driver *driver;
-  int ordinal, architecture, multiprocessors; /* the architecture is 90 for sm_90 */
-  size_t total_bytes;
-  CUdevice device;
-  CUcontext primary;
+/* A stream, with all that concurrent streams must not share. */
+typedef struct mf_lane {
   CUstream stream;
-  CUmemoryPool pool; /* NULL where the card has none */
+  struct mf_lane *next;
 
   char *staging; /* pinned memory for small uploads, made on first use */
   size_t staged; /* bytes of it that queued copies may still read */
 
   struct cublasContext *blas; /* made on first use */
   void *blas_workspace;
+} mf_lane;
+
+typedef struct mf_gpu {
+  const mf_driver *driver;
+  int ordinal, architecture, multiprocessors; /* the architecture is 90 for sm_90 */
+  size_t total_bytes;
+  CUdevice device;
+  CUcontext primary;
+  CUmemoryPool pool; /* NULL where the card has none */
+
+  mf_lane own;     /* the context's, which heads the list */
+  mf_lane *lane;   /* where work goes now */
+  CUstream stream; /* that lane's */
+
   mf_table fft_plans, builtins;
 } mf_gpu;
 
@@ -61,6 +71,10 @@ bool mf_fail_status(mf_error *error, mf_code code, const char *call, int status,
  * libraries report as failures of their own. */
 bool mf_gpu_survived(mf_context *context, mf_error *error);
 
+/* Both need the current context. Whatever queued work may use is destroyed only after the second. */
+bool mf_gpu_wait_for_lane(mf_context *context, mf_lane *lane, mf_error *error);
+bool mf_gpu_wait_for_all(mf_context *context);
+
 /* ---- The members of mf_backend, and what closing needs from their files ---- */
 
 bool mf_gpu_allocate(mf_context *context, size_t bytes, void **data, mf_error *error);
@@ -69,7 +83,12 @@ void mf_gpu_reclaim(mf_context *context);
 bool mf_gpu_upload(mf_context *context, void *target, const void *host, size_t bytes, mf_error *error);
 bool mf_gpu_download(mf_context *context, void *host, const void *source, size_t bytes, mf_error *error);
 bool mf_gpu_copy(mf_context *context, void *target, const void *source, size_t bytes, mf_error *error);
+bool mf_gpu_clear(mf_context *context, void *target, size_t bytes, mf_error *error);
 bool mf_gpu_sync(mf_context *context, mf_error *error);
+
+extern const mf_stream_functions mf_gpu_streams;
+/* Waits for it, and frees all that it owns. */
+void mf_gpu_destroy_lane(mf_context *context, mf_lane *lane);
 
 void *mf_gpu_load(mf_context *context, const struct mf_kernel *kernel, mf_error *error);
 /* Compiles CUDA source or finds it in the disk cache, in the current context. */
@@ -88,10 +107,15 @@ bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *gr
 
 bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
                  mf_error *error);
-void mf_gpu_drop_blas(mf_context *context);
+bool mf_gpu_prepare_gemm(mf_context *context, mf_error *error);
+void mf_gpu_drop_blas(mf_context *context, mf_lane *lane);
 
 bool mf_gpu_transform(mf_context *context, const mf_transform *transform, void *input, void *output,
                       mf_error *error);
+void *mf_gpu_hold_transform(mf_context *context, const mf_transform *transform, mf_error *error);
+bool mf_gpu_run_transform(mf_context *context, void *held, const mf_transform *transform, void *input,
+                          void *output, mf_error *error);
+void mf_gpu_release_transform(mf_context *context, void *held);
 void mf_gpu_drop_fft_plans(mf_context *context);
 
 #endif

@@ -1,4 +1,4 @@
-/* Device memory and transfers, all in the order of the context's stream. */
+/* Device memory and transfers, in the order of the current stream. Memory is freed on the context's own. */
 #include "cuda/gpu.h"
 
 #include <string.h>
@@ -9,9 +9,7 @@ static CUdeviceptr address_of(const void *data) { return (CUdeviceptr)(uintptr_t
 
 static bool wait_for_stream(mf_context *context, mf_error *error) {
   mf_gpu *gpu = context->state;
-  if (!MF_GPU_CALL(context, error, cuStreamSynchronize, gpu->stream)) return false;
-  gpu->staged = 0;
-  return true;
+  return mf_gpu_wait_for_lane(context, gpu->lane, error);
 }
 
 bool mf_gpu_sync(mf_context *context, mf_error *error) {
@@ -47,9 +45,9 @@ void mf_gpu_deallocate(mf_context *context, void *data, size_t bytes) {
   mf_gpu *gpu = context->state;
   if (!mf_gpu_enter_to_free(context)) return;
   if (gpu->pool) {
-    MF_GPU_CALL(context, NULL, cuMemFreeAsync, address_of(data), gpu->stream);
+    MF_GPU_CALL(context, NULL, cuMemFreeAsync, address_of(data), gpu->own.stream);
   } else {
-    wait_for_stream(context, NULL);
+    mf_gpu_wait_for_lane(context, &gpu->own, NULL);
     MF_GPU_CALL(context, NULL, cuMemFree, address_of(data));
   }
   mf_gpu_leave(context);
@@ -60,7 +58,7 @@ void mf_gpu_reclaim(mf_context *context) {
   mf_gpu_drop_fft_plans(context);
   if (!mf_gpu_enter_to_free(context)) return;
   /* The pool gives back only memory whose release the host has seen finish. */
-  if (wait_for_stream(context, NULL) && gpu->pool) MF_GPU_CALL(context, NULL, cuMemPoolTrimTo, gpu->pool, 0);
+  if (mf_gpu_wait_for_all(context) && gpu->pool) MF_GPU_CALL(context, NULL, cuMemPoolTrimTo, gpu->pool, 0);
   mf_gpu_leave(context);
 }
 
@@ -74,24 +72,24 @@ static bool wait_for_copy(mf_context *context, mf_error *error) {
   return false;
 }
 
-static bool has_staging(mf_context *context) {
-  mf_gpu *gpu = context->state;
+static bool has_staging(mf_context *context, mf_lane *lane) {
   void *pinned;
-  if (!gpu->staging && MF_GPU_CALL(context, NULL, cuMemAllocHost, &pinned, STAGING_BYTES))
-    gpu->staging = pinned;
-  return gpu->staging != NULL;
+  if (!lane->staging && MF_GPU_CALL(context, NULL, cuMemAllocHost, &pinned, STAGING_BYTES))
+    lane->staging = pinned;
+  return lane->staging != NULL;
 }
 
 /* A queued copy may read the caller's memory at any later time, so the choice is between waiting for the
  * stream and copying first. A script's small tables should not stall the GPU. */
 static bool upload(mf_context *context, CUdeviceptr target, const void *host, size_t bytes, mf_error *error) {
   mf_gpu *gpu = context->state;
-  if (bytes > MAX_STAGED_UPLOAD || !has_staging(context))
+  mf_lane *lane = gpu->lane;
+  if (bytes > MAX_STAGED_UPLOAD || !has_staging(context, lane))
     return MF_GPU_CALL(context, error, cuMemcpyHtoDAsync, target, host, bytes, gpu->stream) &&
            wait_for_copy(context, error);
-  if (gpu->staged + bytes > STAGING_BYTES && !wait_for_stream(context, error)) return false;
-  const void *staged = memcpy(gpu->staging + gpu->staged, host, bytes);
-  gpu->staged += (bytes + STAGING_ALIGNMENT - 1) / STAGING_ALIGNMENT * STAGING_ALIGNMENT;
+  if (lane->staged + bytes > STAGING_BYTES && !wait_for_stream(context, error)) return false;
+  const void *staged = memcpy(lane->staging + lane->staged, host, bytes);
+  lane->staged += (bytes + STAGING_ALIGNMENT - 1) / STAGING_ALIGNMENT * STAGING_ALIGNMENT;
   return MF_GPU_CALL(context, error, cuMemcpyHtoDAsync, target, staged, bytes, gpu->stream);
 }
 

@@ -84,10 +84,9 @@ void *mf_gpu_load(mf_context *context, const mf_kernel *kernel, mf_error *error)
 }
 
 void mf_gpu_unload(mf_context *context, void *loaded) {
-  mf_gpu *gpu = context->state;
   program *program = loaded;
   if (mf_gpu_enter_to_free(context)) {
-    MF_GPU_CALL(context, NULL, cuStreamSynchronize, gpu->stream);
+    mf_gpu_wait_for_all(context);
     MF_GPU_CALL(context, NULL, cuModuleUnload, program->module);
     mf_gpu_leave(context);
   }

@@ -124,6 +124,7 @@ void mf_context_close(mf_context *context) {
   if (!context || context->is_closed) return;
   context->references++;                 /* an attachment may hold the last of the others */
   context->backend->sync(context, NULL); /* a lost device is closed all the same */
+  mf_queues_close(context);
   while (context->attachments) mf_detach(context, context->attachments);
   mf_evaluator_free(context);
   mf_pool_close(context);
@@ -197,8 +198,8 @@ bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error) {
 
 bool mf_sync(mf_context *context, mf_error *error) {
   mf_call call;
-  return mf_call_status(&call,
-                        mf_call_in(&call, "sync", context, error) && context->backend->sync(context, error));
+  return mf_call_status(&call, mf_call_in(&call, "sync", context, error) && mf_queues_sync(context, error) &&
+                                   context->backend->sync(context, error));
 }
 
 bool mf_reclaim(mf_context *context, mf_error *error) {

@@ -21,12 +21,12 @@ void *mf_download_copy(mf_call *call, mf_node *node) {
   return NULL;
 }
 
-static bool check_destination(mf_call *call, const mf_node *node, int64_t count, const void *data,
-                              size_t bytes, mf_dtype *dtype) {
-  if (!mf_check_dtype(call, dtype, node->dtype)) return false;
-  if (*dtype != node->dtype && *dtype != mf_widest_dtype(node->dtype))
+bool mf_check_destination(mf_call *call, mf_dtype own, int64_t count, const void *data, size_t bytes,
+                          mf_dtype *dtype) {
+  if (!mf_check_dtype(call, dtype, own)) return false;
+  if (*dtype != own && *dtype != mf_widest_dtype(own))
     return mf_fail_text(call->b.error, "dtype", mf_dtype_name(*dtype),
-                        "the tensor's, or the widest of its kind");
+                        "the data's own, or the widest of its kind");
   size_t needed = (size_t)count * mf_dtype_size(*dtype);
   if (bytes < needed)
     return MF_REFUSE(call, MF_BUFFER_TOO_SMALL, "the data takes {} bytes, and the memory given has {}",
@@ -34,8 +34,8 @@ static bool check_destination(mf_call *call, const mf_node *node, int64_t count,
   return count == 0 || mf_check_present(call, data, "data");
 }
 
-/* Widens in place, from the last element, which never overwrites one that is still to be read. */
-static void widen(void *data, int64_t count, mf_dtype from, mf_dtype to) {
+/* It starts from the last element, which never overwrites one that is still to be read. */
+void mf_widen_elements(void *data, int64_t count, mf_dtype from, mf_dtype to) {
   size_t size = mf_dtype_size(to);
   for (int64_t i = count - 1; i >= 0 && from != to; i--) {
     double aligned[2];
@@ -48,9 +48,9 @@ static void widen(void *data, int64_t count, mf_dtype from, mf_dtype to) {
 bool mf_read(const mf_tensor *x, void *data, size_t bytes, mf_dtype dtype, mf_error *error) {
   mf_call call;
   mf_node *node = mf_call_on(&call, "read", x, error);
-  bool done = node && check_destination(&call, node, node->numel, data, bytes, &dtype) &&
+  bool done = node && mf_check_destination(&call, node->dtype, node->numel, data, bytes, &dtype) &&
               mf_download(&call, node, data);
-  if (done) widen(data, node->numel, node->dtype, dtype);
+  if (done) mf_widen_elements(data, node->numel, node->dtype, dtype);
   return mf_call_status(&call, done);
 }
 
@@ -82,10 +82,11 @@ bool mf_read_element(const mf_tensor *x, const int64_t *indices, int ndim, void 
                      mf_dtype dtype, mf_error *error) {
   mf_call call;
   mf_node *node = mf_call_on(&call, "read_element", x, error);
-  bool done =
-      node && mf_check_list(&call, indices, ndim, "indices") && mf_check_rank(&call, "x", node->ndim, ndim) &&
-      check_destination(&call, node, 1, data, bytes, &dtype) && read_element(&call, node, indices, data);
-  if (done) widen(data, 1, node->dtype, dtype);
+  bool done = node && mf_check_list(&call, indices, ndim, "indices") &&
+              mf_check_rank(&call, "x", node->ndim, ndim) &&
+              mf_check_destination(&call, node->dtype, 1, data, bytes, &dtype) &&
+              read_element(&call, node, indices, data);
+  if (done) mf_widen_elements(data, 1, node->dtype, dtype);
   return mf_call_status(&call, done);
 }
 

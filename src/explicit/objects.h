@@ -1,0 +1,38 @@
+/* Buffers and streams, as the files of this folder see them. Each holds a reference to its context. */
+#ifndef MF_EXPLICIT_OBJECTS_H
+#define MF_EXPLICIT_OBJECTS_H
+
+#include "explicit/work.h"
+
+struct mf_buffer {
+  mf_context *context;
+  mf_block *block;
+  mf_dtype dtype;
+  int64_t length;
+  bool is_pinned;
+  mf_mark written;
+  MF_LIST(mf_mark) reads; /* since that write: the latest on each stream */
+};
+
+struct mf_stream {
+  mf_context *context;
+  mf_queue *queue; /* NULL where work is done when its call returns */
+};
+
+/* Begins a call on the object's context, which is NULL for a missing object. `param` names it. */
+static inline bool mf_call_for(mf_call *call, const char *op, mf_context *context, const char *param,
+                               mf_error *error) {
+  return mf_call_in(call, op, context, error) || (!context && mf_check_present(call, NULL, param));
+}
+
+/* MF_DEVICE_MISMATCH or MF_USE_AFTER_FREE unless `context`, that of the operand, is the call's. */
+bool mf_check_same_context(mf_call *call, const mf_context *context, const char *operand);
+bool mf_check_length(mf_call *call, const char *operand, int64_t expected, int64_t actual);
+/* MF_ALLOCATION_OVERFLOW unless the product of the positive sizes, in elements of `dtype`, could be memory.
+ */
+bool mf_count_elements(mf_call *call, const int64_t *sizes, int count, mf_dtype dtype, int64_t *elements);
+
+/* Waits until the host may touch the buffer's memory in this way. */
+bool mf_buffer_settle(mf_buffer *buffer, mf_access access, mf_error *error);
+
+#endif
