@@ -42,6 +42,19 @@ libinternal_la_SOURCES = \
   src/explicit/stream.c \
   src/explicit/transfer.c \
   src/explicit/work.c \
+  src/grad/backward.c \
+  src/grad/extent.c \
+  src/grad/indexing.c \
+  src/grad/linear.c \
+  src/grad/optimizer.c \
+  src/grad/path.c \
+  src/grad/primitives.c \
+  src/grad/reductions.c \
+  src/grad/routines.c \
+  src/grad/sum.c \
+  src/grad/tape.c \
+  src/grad/update_rules.c \
+  src/grad/views.c \
   src/graph/builder.c \
   src/graph/node.c \
   src/graph/verify.c \

@@ -569,6 +569,58 @@ MF_API const mf_fft_description *mf_fft_plan_description(const mf_fft_plan *plan
 MF_API bool mf_fft_plan_run(mf_fft_plan *plan, mf_buffer *input, mf_buffer *output, mf_stream *stream,
                             mf_error *error);
 
+/* ---- Gradients ---- */
+
+/* One differentiation: begin, watch the parameters, compute a value from what mf_tape_watch returned, ask for
+ * its gradients, and end. Values may be evaluated and read on the way. Tapes nest, and a gradient can be
+ * differentiated by any other tape that was open when it was taken. */
+typedef struct mf_tape mf_tape;
+
+MF_API mf_tape *mf_tape_begin(mf_context *context, mf_error *error);
+/* A tensor with x's value, which is the tape's next parameter. x is floating-point or complex. */
+MF_API mf_tensor *mf_tape_watch(mf_tape *tape, const mf_tensor *x, mf_error *error);
+/* Writes the gradient of a real value of rank 0 by each of the `count` parameters, with that parameter's
+ * shape and dtype. That of a complex one is d/dre + i d/dim. It may be asked again, of any value. */
+MF_API bool mf_tape_gradients(mf_tape *tape, const mf_tensor *value, mf_tensor **gradients, int64_t count,
+                              mf_error *error);
+/* Frees the tape, at any stage and in any order. Its tensors stay valid. NULL is ignored. */
+MF_API void mf_tape_end(mf_tape *tape);
+/* The same value, through which no tape's gradient flows. */
+MF_API mf_tensor *mf_stop_gradient(const mf_tensor *x, mf_error *error);
+
+/* ---- Optimisers, with PyTorch's formulas ---- */
+
+typedef struct mf_optimizer mf_optimizer;
+typedef enum mf_optimizer_kind { MF_SGD, MF_ADAM } mf_optimizer_kind;
+
+typedef struct mf_optimizer_options {
+  mf_optimizer_kind kind;
+  double lr;
+  double weight_decay;         /* this much of each parameter is added to its gradient */
+  double momentum;             /* SGD */
+  bool nesterov;               /* SGD */
+  double betas[2], eps;        /* Adam; usually 0.9, 0.999 and 1e-8 */
+  bool decoupled_weight_decay; /* Adam: the decay shrinks the parameter instead, as in AdamW */
+} mf_optimizer_options;
+
+/* It holds state for parameters like these, in f32 for halves, but not the parameters themselves. */
+MF_API mf_optimizer *mf_optimizer_create(const mf_optimizer_options *options, mf_tensor *const *params,
+                                         int64_t count, mf_error *error);
+/* NULL is ignored. */
+MF_API void mf_optimizer_release(mf_optimizer *optimizer);
+/* Evaluates and writes the next value of each parameter, which are distinct handles. `lr` has rank 0, and
+ * replaces the optimiser's for this step; it may be NULL. */
+MF_API bool mf_optimizer_step(mf_optimizer *optimizer, mf_tensor *const *params,
+                              const mf_tensor *const *gradients, int64_t count, const mf_tensor *lr,
+                              mf_error *error);
+/* The state is the i64 count of steps, then each parameter's velocity (SGD with momentum) or first moment
+ * (Adam), then each one's second moment. */
+MF_API int64_t mf_optimizer_state_count(const mf_optimizer *optimizer);
+/* Borrowed, and changed by each step; NULL if there is none. A position always counts from 0. */
+MF_API const mf_tensor *mf_optimizer_state(const mf_optimizer *optimizer, int64_t position);
+MF_API bool mf_optimizer_load_state(mf_optimizer *optimizer, const mf_tensor *const *state, int64_t count,
+                                    mf_error *error);
+
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
 /* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */

@@ -24,11 +24,13 @@ local mf = {
   is_tensor = call.define("is_tensor", handles.is_tensor),
   random = random.functions,
   fft = require "moonfuse.fft",
+  optim = require "moonfuse.optim",
   plan = require "moonfuse.plans",
 }
 
 -- Functions whose first argument is not a tensor.
 local NOT_METHODS = {
+  grad = true, value_and_grad = true,
   tensor = true, zeros = true, ones = true, full = true, eye = true, range = true, linspace = true,
   concat = true, stack = true, sync = true, timeit = true, scope = true, profile = true,
 }
@@ -45,6 +47,7 @@ for _, group in ipairs {
   require "moonfuse.write",
   require "moonfuse.products",
   require "moonfuse.scopes",
+  require "moonfuse.gradients",
   require "moonfuse.profile",
   evaluate,
 } do

@@ -8,6 +8,7 @@ local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
 local printing = require "moonfuse.printing"
 local selectors = require "moonfuse.selectors"
+local tracing = require "moonfuse.tracing"
 
 local check, report, is_tensor = errors.check, errors.report, handles.is_tensor
 
@@ -16,7 +17,7 @@ local operators = {}
 local function read_at(x, key)
   local source = operands.handle(x, "x")
   if is_tensor(key) then return call.result(C.mf_index_by(source, operands.handle(key, "index"), report)) end
-  if selectors.pick_one_element(key, C.mf_tensor_ndim(source)) then
+  if tracing.depth == 0 and selectors.pick_one_element(key, C.mf_tensor_ndim(source)) then
     return host.element(source, arguments.integers(key, "index"))
   end
   local array, count = selectors.of_key(key)

@@ -33,6 +33,7 @@ struct mf_context {
 
   /* While gradients are being taken; see graph/node.h */
   int64_t oldest_lineage; /* or 0 */
+  int64_t latest_lineage, open_tapes;
   struct mf_node *remembered;
 
   /* While a function is being traced; see ops/trace.h */

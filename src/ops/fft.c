@@ -1,5 +1,7 @@
 /* Fourier transforms. The back end transforms dense trailing axes; all else is views and scaling around it.
  */
+#include "ops/fft.h"
+
 #include <math.h>
 
 #include "core/integers.h"
@@ -65,9 +67,8 @@ static mf_node *made_hermitian(mf_builder *b, mf_node *z, int rank, int64_t size
   return mf_build_update(b, z, mf_product(b, sum, number(b, mf_build_part(b, sum, 0), 0.5)), edges.maps);
 }
 
-/* One library call, over up to three axes. `size` is the signal's on the last of them. */
-static mf_node *transform(mf_builder *b, mf_fft_kind kind, mf_node *x, const int *axes, int rank,
-                          int64_t size) {
+mf_node *mf_transform_node(mf_builder *b, mf_fft_kind kind, mf_node *x, const int *axes, int rank,
+                           int64_t size) {
   if (!x) return NULL;
   int order[MF_MAX_RANK], back[MF_MAX_RANK], ndim = x->ndim, placed = 0;
   unsigned moved = 0;
@@ -97,7 +98,7 @@ static mf_node *transform_all(mf_builder *b, mf_fft_kind kind, mf_node *x, const
     int from_end = is_inverse ? calls - 1 - step : step, end = r->count - from_end * MF_MAX_FFT_RANK;
     int rank = (int)mf_smaller(end, MF_MAX_FFT_RANK);
     mf_fft_kind own = from_end == 0 ? kind : is_inverse ? MF_IFFT : MF_FFT;
-    x = transform(b, own, x, r->axes + end - rank, rank, r->sizes[end - 1]);
+    x = mf_transform_node(b, own, x, r->axes + end - rank, rank, r->sizes[end - 1]);
   }
   return x;
 }

@@ -1,4 +1,6 @@
 /* Matrix products. Floats go to the back end's library; the rest are sums of elementwise products. */
+#include "ops/product.h"
+
 #include <limits.h>
 
 #include "ops/elementwise.h"
@@ -15,10 +17,8 @@ static mf_node *sum_of_products(mf_builder *b, mf_node *left, mf_node *right) {
   return mf_sum_node(b, mf_product(b, rows, columns), 1U << 2);
 }
 
-/* [batch, m, k] by [batch, k, n]; the result's axes of size 1 may differ. */
-static mf_node *multiply(mf_call *call, mf_node *left, mf_node *right) {
+mf_node *mf_multiply_matrices(mf_builder *b, mf_node *left, mf_node *right) {
   if (!left || !right) return NULL;
-  mf_builder *b = &call->b;
   mf_dtype dtype = left->dtype;
   const int64_t shape[] = {left->shape[0], left->shape[1], right->shape[2]}, k = left->shape[2];
   if (left->numel == 0 || right->numel == 0) return mf_build_constant(b, mf_element_of(0), dtype, 3, shape);
@@ -71,8 +71,8 @@ static mf_node *contract(mf_call *call, mf_node *left, mf_node *right) {
   }
   const int64_t rows[] = {1, count_of(shape, left->ndim - 1), k};
   const int64_t columns[] = {1, k, count_of(shape + left->ndim - 1, right->ndim - 1)};
-  mf_node *result = multiply(call, mf_build_reshape(b, left, 3, rows),
-                             mf_build_reshape(b, mf_build_permute(b, right, order), 3, columns));
+  mf_node *result = mf_multiply_matrices(b, mf_build_reshape(b, left, 3, rows),
+                                         mf_build_reshape(b, mf_build_permute(b, right, order), 3, columns));
   return mf_build_reshape(b, result, ndim, shape);
 }
 
@@ -102,7 +102,7 @@ static mf_node *matmul(mf_call *call, mf_node *left, mf_node *right) {
     return MF_NO_NODE(
         MF_REFUSE(call, MF_MATMUL_SHAPE_MISMATCH, "cannot multiply {} by {}: the batch axes do not broadcast",
                   MF_SHAPE("left", left->ndim, left->shape), MF_SHAPE("right", right->ndim, right->shape)));
-  mf_node *result = multiply(call, batched(b, matrix, shape, ndim), batched(b, right, shape, ndim));
+  mf_node *result = mf_multiply_matrices(b, batched(b, matrix, shape, ndim), batched(b, right, shape, ndim));
   if (left->ndim > 1) shape[ndim++] = left->shape[left->ndim - 2];
   shape[ndim++] = right->shape[right->ndim - 1];
   return mf_build_reshape(b, result, ndim, shape);

@@ -94,6 +94,9 @@ static mf_node *moved(mf_call *call, const mf_tensor *source, mf_dtype dtype) {
   if (!source->node || source->context == call->b.context) return mf_operand_as(call, source, dtype, "data");
   mf_call from = {{source->context, call->b.error, NULL}, call->op, source->origin};
   mf_node *node = source->node;
+  if (mf_kind_of(dtype) >= MF_KIND_FLOAT && mf_node_is_tracked(source->context, node))
+    return MF_NO_NODE(MF_REFUSE(call, MF_UNSUPPORTED, "{}; move the parameters first, or use stop_gradient",
+                                MF_TEXT("reason", "a gradient cannot flow to another device or context")));
   void *data = mf_download_copy(&from, node);
   mf_node *copy = data ? mf_upload(call, data, node->dtype, node->ndim, node->shape) : NULL;
   free(data);

@@ -73,15 +73,22 @@ static mf_node *variance(mf_builder *b, mf_node *x, unsigned axes, double ddof) 
                  fmax((double)length_of(x, axes) - ddof, 0));
 }
 
+/* The same value. A root's slope at zero is infinite, and no gradient passes there, as in PyTorch. */
+static mf_node *under_root(mf_builder *b, mf_node *x) {
+  if (!x || !mf_node_is_tracked(b->context, x)) return x;
+  return choose(b, with_number(b, MF_P_EQ, x, 0), number(b, x, 0), x);
+}
+
 static mf_node *norm(mf_call *call, mf_node *x, unsigned axes, double p) {
   mf_builder *b = &call->b;
-  if (p == 2) return apply(b, MF_P_SQRT, mf_sum_node(b, squared_magnitude(b, x), axes));
+  if (p == 2) return apply(b, MF_P_SQRT, under_root(b, mf_sum_node(b, squared_magnitude(b, x), axes)));
   mf_node *sizes = mf_unary_node(call, MF_ABS, x);
   if (!sizes) return NULL;
   if (isinf(p)) return reduce_or(b, p > 0 ? MF_P_MAX : MF_P_MIN, sizes, axes, p > 0 ? 0 : INFINITY);
   if (p == 0) return mf_sum_node(b, mf_build_cast(b, mf_build_cast(b, sizes, MF_BOOL), sizes->dtype), axes);
   if (p == 1) return mf_sum_node(b, sizes, axes);
-  return with_number(b, MF_P_POW, mf_sum_node(b, with_number(b, MF_P_POW, sizes, p), axes), 1 / p);
+  mf_node *sum = mf_sum_node(b, with_number(b, MF_P_POW, under_root(b, sizes), p), axes);
+  return with_number(b, MF_P_POW, under_root(b, sum), 1 / p);
 }
 
 /* The least position that holds the extreme. A NaN is the extreme wherever there is one. */
@@ -146,7 +153,7 @@ static mf_node *accumulate(mf_call *call, mf_reduction op, mf_node *x, unsigned 
   case MF_PROD: return product(b, x, axes);
   case MF_MEAN: return mean(b, x, axes);
   case MF_VAR: return variance(b, x, axes, options->ddof);
-  case MF_STD: return apply(b, MF_P_SQRT, variance(b, x, axes, options->ddof));
+  case MF_STD: return apply(b, MF_P_SQRT, under_root(b, variance(b, x, axes, options->ddof)));
   case MF_NORM: return norm(call, x, axes, options->p);
   case MF_MIN:
   case MF_ALL: return reduce_or(b, MF_P_MIN, x, axes, 1);

@@ -1,0 +1,122 @@
+-- mf.grad and its relatives. `f` runs outside any call into C, so it may do all that a script may.
+local ffi = require "ffi"
+local C = require "moonfuse.library"
+local arguments = require "moonfuse.arguments"
+local call = require "moonfuse.call"
+local errors = require "moonfuse.errors"
+local handles = require "moonfuse.handles"
+local operands = require "moonfuse.operands"
+local tracing = require "moonfuse.tracing"
+local trees = require "moonfuse.trees"
+
+local check, report, result = errors.check, errors.report, call.result
+
+local gradients = {}
+
+--- One call of a differentiated function.
+---@class mf.Recording
+---@field tape mf.Array holds C's tape while it is open
+---@field watched mf.Tree what `f` is given
+---@field places any the same tree, with each tensor's place on the tape
+---@field count integer
+
+local Box, end_tape = ffi.typeof("mf_tape *[1]"), C.mf_tape_end
+
+local function close(box)
+  if box[0] == nil then return end
+  tracing.leave()
+  end_tape(box[0])
+  box[0] = nil
+end
+
+--- Numbers, and lists of them, are one tensor.
+local function as_tree(params)
+  local first = trees.first(params, "params")
+  if first then return params, first end
+  if type(params) == "table" and not arguments.given(rawget(params, 1)) then
+    arguments.reject("params", params, "a tensor or a table that holds tensors")
+  end
+  local tensor = result(C.mf_copy(operands.settled(params, "params"), report))
+  return tensor, tensor
+end
+
+local function open(recording, params)
+  close(recording.tape)
+  local tree, first = as_tree(params)
+  local tape = check(C.mf_tape_begin(operands.context_of(first, "params"), report))
+  recording.tape[0], recording.count = tape, 0
+  tracing.enter()
+  recording.places = trees.map(tree, "params", function()
+    recording.count = recording.count + 1
+    return recording.count
+  end)
+  recording.watched = trees.substitute(tree, "params", function(tensor)
+    return result(C.mf_tape_watch(tape, operands.handle(tensor, "params"), report))
+  end)
+end
+
+local function filled(places, tensors)
+  if type(places) == "number" then return tensors[places] end
+  local tree = {}
+  for key, inner in pairs(places) do tree[key] = filled(inner, tensors) end
+  return tree
+end
+
+local function differentiate(recording, value)
+  if not handles.is_tensor(value) then
+    arguments.reject("value", value, "a tensor of rank 0",
+      ("f must return a tensor of rank 0, not %s: a Lua value has no gradient"):format(type(value)))
+  end
+  local pointers = handles.PointerArray(recording.count)
+  check(C.mf_tape_gradients(recording.tape[0], operands.handle(value, "value"), pointers, recording.count, report))
+  return filled(recording.places, call.results(pointers, recording.count))
+end
+
+local function with_gradients(op, recording, value, ...)
+  return value, call.run(op, differentiate, recording, value), ...
+end
+
+local function record(op, recording, f, params, ...)
+  call.run(op, open, recording, params)
+  return with_gradients(op, recording, f(recording.watched, ...))
+end
+
+local function conclude(recording, succeeded, ...)
+  close(ffi.gc(recording.tape, nil))
+  if not succeeded then error((...), 0) end
+  return ...
+end
+
+local function value_and_gradients(op, f, ...)
+  local recording = { tape = ffi.gc(Box(), close) } -- for a coroutine that is dropped inside `f`
+  return conclude(recording, pcall(record, op, recording, f, ...))
+end
+
+local function check_callable(f)
+  local metatable = type(f) == "table" and debug.getmetatable(f)
+  if type(f) ~= "function" and not (metatable and rawget(metatable, "__call")) then
+    arguments.reject("f", f, "a function")
+  end
+end
+
+--- The function that gives the gradient of a scalar `f` by its first argument, in that argument's structure.
+---@param f fun(params: any, ...: any): mf.Tensor
+---@return fun(params: mf.Tree|mf.Operand, ...: any): any
+function gradients.grad(f)
+  check_callable(f)
+  return function(...) return (select(2, value_and_gradients("grad", f, ...))) end
+end
+
+--- As `grad`, but the function gives the value, the gradients, and then the other results of `f`.
+---@param f fun(params: any, ...: any): mf.Tensor, ...
+---@return fun(params: mf.Tree|mf.Operand, ...: any): mf.Tensor, any, ...
+function gradients.value_and_grad(f)
+  check_callable(f)
+  return function(...) return value_and_gradients("value_and_grad", f, ...) end
+end
+
+--- The same value, through which no gradient flows.
+---@param x mf.Operand
+function gradients.stop_gradient(x) return result(C.mf_stop_gradient(operands.settled(x, "x"), report)) end
+
+return call.define_all(gradients)

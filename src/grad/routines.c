@@ -1,0 +1,14 @@
+/* The gradient of each routine lives beside the operation that builds it. */
+#include "grad/rules.h"
+
+static mf_library_rule *const rules[MF_ROUTINE_COUNT] = {
+    NULL,
+};
+
+bool mf_routine_gradient(mf_builder *b, mf_node *node, mf_node *cotangent, unsigned wanted,
+                         mf_node **gradients) {
+  mf_routine_kind kind = mf_node_recipe(node).op;
+  if (rules[kind]) return rules[kind](b, node, cotangent, wanted, gradients);
+  return MF_FAIL(b->error, MF_UNSUPPORTED, "cannot differentiate {}: {}",
+                 MF_TEXT(NULL, mf_routine_name(kind)), MF_TEXT("reason", "the operation has no gradient"));
+}
