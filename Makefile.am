@@ -137,6 +137,7 @@ moonfuse_SOURCES = \
 # Each is built from the .c file of its name, and linked with all of the library's internals.
 check_PROGRAMS = \
   tests/c/api_test \
+  tests/c/context_test \
   tests/c/cpu_libraries_test \
   tests/c/disk_cache_test \
   tests/c/half_test \

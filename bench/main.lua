@@ -7,6 +7,8 @@ local process = require "process"
 -- Of the largest difference between two results, over the largest magnitude in the peer's.
 local TOLERANCE = 1e-4
 local MEMORY_TARGET_MIB = 512
+-- Ten times the length takes 10 times as long if the cost is linear, and 100 times if it is quadratic.
+local FILLING_TARGET_RATIO = 20
 local COPY_TARGET_PERCENT = 90
 local TARGETS = { cpu = { mean = 3, each = 1 }, cuda = { mean = 1, each = 1 } }
 
@@ -159,8 +161,24 @@ local function measure_memory()
     :format(steps, data, resident, MEMORY_TARGET_MIB, verdict(resident < MEMORY_TARGET_MIB)))
 end
 
+local function measure_filling(kind, n, title)
+  if size == "small" or simulated then n = n / 100 end
+  local answer = run_moonfuse("filling.lua", kind, n, seconds)
+  if not answer then return table.insert(problems, "Moonfuse failed on filling " .. kind) end
+  local short, long = tonumber(answer[1]), tonumber(answer[2])
+  local times = ("%.2f ms for %d, %.2f ms for %d. Ratio %.1f (linear is 10; target under %d: %s)"):format(
+    short * 1000, n, long * 1000, 10 * n, long / short, FILLING_TARGET_RATIO,
+    verdict(long / short < FILLING_TARGET_RATIO))
+  print(("x[i] = x[i - 1] + 1, %s: %s."):format(title, figure("%s", times)))
+end
+
 if #options.workloads > 0 then compare_all() end
 if options.memory then measure_memory() end
+if options.filling then
+  print()
+  measure_filling("elements", on_gpu and 2000 or 20000, "element by element")
+  measure_filling("rows", 2000, "by rows of 256")
+end
 
 io.flush()
 for _, problem in ipairs(problems) do io.stderr:write("bench: ", problem, "\n") end

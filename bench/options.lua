@@ -4,6 +4,7 @@ local workloads = require "workloads"
 ---@class bench.Options
 ---@field workloads string[]
 ---@field memory boolean
+---@field filling boolean?
 ---@field alone boolean?
 ---@field device string?
 ---@field size string?
@@ -16,7 +17,7 @@ local USAGE = [[
 usage: scripts/bench [options] [workload...]
        scripts/bench --install-peers [package...]
 
-Workloads, all by default: %s memory
+Workloads, all by default: %s memory filling
 
   --device NAME  cpu, cuda or cuda:N; the default is Moonfuse's
   --size SIZE    small, standard (the default on the CPU) or large (the default on a GPU)
@@ -53,8 +54,8 @@ return function(arguments)
       options[word:sub(3)] = table.remove(arguments, 1) or refuse("a value must follow " .. word)
     elseif word == "--alone" then
       options.alone = true
-    elseif word == "memory" then
-      options.memory = true
+    elseif word == "memory" or word == "filling" then
+      options[word] = true
     elseif contains(names, word) then
       table.insert(options.workloads, word)
     else
@@ -66,6 +67,8 @@ return function(arguments)
   if options.threads then
     options.threads = tonumber(options.threads:match("^[1-9]%d*$")) or refuse("--threads is a positive integer")
   end
-  if #options.workloads == 0 and not options.memory then options.workloads, options.memory = names, true end
+  if #options.workloads == 0 and not (options.memory or options.filling) then
+    options.workloads, options.memory, options.filling = names, true, true
+  end
   return options
 end

@@ -67,7 +67,6 @@ typedef struct mf_backend {
   bool (*clear)(mf_context *context, void *target, size_t bytes, mf_error *error);
   bool (*sync)(mf_context *context, mf_error *error);
   const mf_stream_functions *streams; /* NULL where work is done when its call returns */
-  const mf_timer *timer;              /* NULL where work is done when its call returns */
 
   /* Renders a kernel, and compiles it or finds it in the disk cache. NULL on failure. */
   void *(*load)(mf_context *context, const struct mf_kernel *kernel, mf_error *error);

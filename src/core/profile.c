@@ -30,7 +30,7 @@ struct mf_profile {
 };
 
 typedef struct span {
-  void *start, *end;
+  void *start, *end; /* the back end's events, which are made once and reused */
   mf_profiled step;
 } span;
 
@@ -90,6 +90,12 @@ static void record(const mf_profiler *profiler, const mf_profiled *step, double 
 
 /* ---- Timing ---- */
 
+static bool measure(mf_context *context, const span *timed, double *seconds, mf_error *error) {
+  const mf_stream_functions *streams = context->backend->streams;
+  return streams->wait(context, timed->end, error) &&
+         streams->elapsed(context, timed->start, timed->end, seconds, error);
+}
+
 static void measure_until(mf_context *context, size_t spans_left) {
   mf_profiler *profiler = context->profiler;
   for (; profiler->count > spans_left; profiler->count--) {
@@ -97,7 +103,7 @@ static void measure_until(mf_context *context, size_t spans_left) {
     profiler->first = (profiler->first + 1) % MAX_SPANS;
     double seconds = 0;
     mf_error failure;
-    if (context->backend->timer->measure(context, oldest->start, oldest->end, &seconds, &failure))
+    if (measure(context, oldest, &seconds, &failure))
       record(profiler, &oldest->step, seconds);
     else
       spoil_all(profiler, &failure);
@@ -108,9 +114,13 @@ static span *next_span(mf_profiler *profiler) {
   return &profiler->spans[(profiler->first + profiler->count) % MAX_SPANS];
 }
 
-static bool place(mf_context *context, void **mark) {
+/* Records the event on the stream that work is going to. */
+static bool place(mf_context *context, void **event) {
+  const mf_stream_functions *streams = context->backend->streams;
+  const mf_queue *active = context->queues.active;
   mf_error failure;
-  if (context->backend->timer->place(context, mark, &failure)) return true;
+  if (!*event) *event = streams->create_event(context, true, &failure);
+  if (*event && streams->record(context, active ? active->stream : NULL, *event, &failure)) return true;
   spoil_all(context->profiler, &failure);
   return false;
 }
@@ -119,14 +129,14 @@ void mf_profile_begin(mf_context *context) {
   mf_profiler *profiler = context->profiler;
   if (profiler->depth++ > 0) return;
   measure_until(context, MAX_SPANS - 1);
-  profiler->has_started = !context->backend->timer || place(context, &next_span(profiler)->start);
+  profiler->has_started = !context->backend->streams || place(context, &next_span(profiler)->start);
   profiler->started_at = mf_clock();
 }
 
 void mf_profile_end(mf_context *context, const mf_profiled *step) {
   mf_profiler *profiler = context->profiler;
   if (--profiler->depth > 0 || !step || !profiler->has_started) return;
-  if (!context->backend->timer) {
+  if (!context->backend->streams) {
     record(profiler, step, mf_clock() - profiler->started_at);
   } else if (place(context, &next_span(profiler)->end)) {
     next_span(profiler)->step = *step;
@@ -140,8 +150,8 @@ static void drop_idle_profiler(mf_context *context) {
   mf_profiler *profiler = context->profiler;
   if (!profiler || profiler->newest) return;
   for (const span *used = profiler->spans; used < profiler->spans + MAX_SPANS; used++) {
-    if (used->start) context->backend->timer->destroy(context, used->start);
-    if (used->end) context->backend->timer->destroy(context, used->end);
+    if (used->start) context->backend->streams->destroy_event(context, used->start);
+    if (used->end) context->backend->streams->destroy_event(context, used->end);
   }
   free(profiler);
   context->profiler = NULL;

@@ -4,7 +4,7 @@
  *   bool done = ...;
  *   if (context->profiler) mf_profile_end(context, done ? &step : NULL);
  *
- * Of nested pairs only the outermost counts. Neither call fails: mf_profile_stop reports a timer that did. */
+ * Of nested pairs only the outermost counts. Neither call fails: mf_profile_stop reports a failed event. */
 #ifndef MF_CORE_PROFILE_H
 #define MF_CORE_PROFILE_H
 
@@ -21,15 +21,6 @@ typedef struct mf_profiled {
 void mf_profile_begin(mf_context *context);
 /* NULL for a step that failed. */
 void mf_profile_end(mf_context *context, const mf_profiled *step);
-
-/* Marks in the queue of a device that works while the host goes on. */
-typedef struct mf_timer {
-  /* Puts `*mark` after the work queued so far, making it first if it is NULL. */
-  bool (*place)(mf_context *context, void **mark, mf_error *error);
-  /* Waits for `end`. */
-  bool (*measure)(mf_context *context, void *start, void *end, double *seconds, mf_error *error);
-  void (*destroy)(mf_context *context, void *mark);
-} mf_timer;
 
 /* A profile that records from now on, and holds no reference to the context. */
 mf_profile *mf_profile_open(mf_context *context, mf_error *error);

@@ -65,13 +65,20 @@ static bool allocate_workspace(mf_context *context, mf_error *error) {
   return mf_gpu_allocate(context, workspace_bytes(gpu), &gpu->lane->blas_workspace, error);
 }
 
+static cublasStatus_t try_creating(mf_context *context, cublasHandle_t *handle) {
+  cublasStatus_t status = cublas.cublasCreate(handle);
+  return status == CUBLAS_STATUS_NOT_INITIALIZED && mf_gpu_is_full(context) ? CUBLAS_STATUS_ALLOC_FAILED
+                                                                            : status;
+}
+
 static bool create_handle(mf_context *context, mf_error *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load);
   mf_gpu *gpu = context->state;
   cublasHandle_t handle = NULL;
   if (!mf_library_require(&cublas.library, "cuBLAS", context->device, error) ||
-      !CALL(context, error, cublasCreate, &handle))
+      !check(context, "cublasCreate",
+             MF_RETRYING(context, CUBLAS_STATUS_ALLOC_FAILED, try_creating(context, &handle)), error))
     return false;
   gpu->lane->blas = handle;
   /* Setting the stream resets the workspace, so it comes first. */

@@ -90,20 +90,26 @@ static cufftType type_of(const mf_transform *transform) {
   }
 }
 
+static cufftResult clarified(mf_context *context, cufftResult status) {
+  bool is_vague = status == CUFFT_INTERNAL_ERROR || status == CUFFT_SETUP_FAILED;
+  return is_vague && mf_gpu_is_full(context) ? CUFFT_ALLOC_FAILED : status;
+}
+
 /* A handle can be planned only once, so a failure destroys it, and names the function in `call`. */
-static cufftResult try_planning(const mf_transform *transform, plan *plan, const char **call) {
+static cufftResult try_planning(mf_context *context, const mf_transform *transform, plan *plan,
+                                const char **call) {
   long long sizes[MF_MAX_FFT_RANK];
   for (int axis = 0; axis < transform->rank; axis++) sizes[axis] = transform->sizes[axis];
 #define STEP(function, ...) (*call = #function, cufft.function(__VA_ARGS__))
   cufftResult status = STEP(cufftCreate, &plan->handle);
-  if (status != CUFFT_SUCCESS) return status;
+  if (status != CUFFT_SUCCESS) return clarified(context, status);
   status = STEP(cufftSetAutoAllocation, plan->handle, 0);
   /* NULL embeddings mean dense data, whatever the strides and distances. */
   if (status == CUFFT_SUCCESS)
     status = STEP(cufftMakePlanMany64, plan->handle, (int)transform->rank, sizes, NULL, 1, 1, NULL, 1, 1,
                   type_of(transform), transform->batch, &plan->work_bytes);
   if (status != CUFFT_SUCCESS) cufft.cufftDestroy(plan->handle);
-  return status;
+  return clarified(context, status);
 }
 
 static plan *create_plan(mf_context *context, const mf_transform *transform, mf_error *error) {
@@ -117,7 +123,8 @@ static plan *create_plan(mf_context *context, const mf_transform *transform, mf_
   }
   plan->references = 1;
   const char *call = NULL;
-  cufftResult status = MF_RETRYING(context, CUFFT_ALLOC_FAILED, try_planning(transform, plan, &call));
+  cufftResult status =
+      MF_RETRYING(context, CUFFT_ALLOC_FAILED, try_planning(context, transform, plan, &call));
   if (check(context, call, status, error)) return plan;
   free(plan);
   return NULL;

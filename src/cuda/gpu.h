@@ -75,6 +75,10 @@ bool mf_gpu_survived(mf_context *context, mf_error *error);
 bool mf_gpu_wait_for_lane(mf_context *context, mf_lane *lane, mf_error *error);
 bool mf_gpu_wait_for_all(mf_context *context);
 
+/* Whether the card has too little memory left for a library to start, in the current context. cuBLAS and
+ * cuFFT often report that with a vaguer status than their own for exhaustion. */
+bool mf_gpu_is_full(mf_context *context);
+
 /* ---- The members of mf_backend, and what closing needs from their files ---- */
 
 bool mf_gpu_allocate(mf_context *context, size_t bytes, void **data, mf_error *error);

@@ -54,3 +54,10 @@ bool mf_gpu_survived(mf_context *context, mf_error *error) {
   mf_gpu *gpu = context->state;
   return is_alive_after(context, gpu->driver->cuStreamSynchronize(gpu->stream), error);
 }
+
+bool mf_gpu_is_full(mf_context *context) {
+  enum { ROOM_FOR_A_LIBRARY = 256 << 20 };
+  size_t free_bytes = 0, total_bytes = 0;
+  return MF_GPU_CALL(context, NULL, cuMemGetInfo, &free_bytes, &total_bytes) &&
+         free_bytes < ROOM_FOR_A_LIBRARY;
+}

@@ -5,7 +5,9 @@
 static const float values[] = {1, 2, 3, 4};
 static const int64_t shape[] = {2, 2};
 
-static mf_tensor *stored(mf_context *context) { return mf_from_host(context, values, MF_F32, shape, 2, NULL); }
+static mf_tensor *stored(mf_context *context) {
+  return mf_from_host(context, values, MF_F32, shape, 2, NULL);
+}
 
 /* Whether the call failed for a closed context. It clears the error for the next. */
 static bool refused(bool succeeded, mf_error *error, const char *op) {

@@ -52,6 +52,12 @@ describe("a library whose allocation fails", function()
   end
 end)
 
+describe("a library's vague status, on a card that is nearly full,", function()
+  for fault, work in pairs { ["cublasCreate:1:1"] = product, ["cufftMakePlanMany64:1:5"] = transform } do
+    it("is taken for exhaustion, in " .. fault, function() simulator.run({ MEMORY = 64 * MiB, FAIL = fault }, work) end)
+  end
+end)
+
 describe("contexts that share a GPU", function()
   it("give up their cached memory for one another, but not their data", function()
     simulator.run({ MEMORY = 24 * MiB }, function()

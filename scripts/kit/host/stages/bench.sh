@@ -5,7 +5,7 @@ source "$KIT/stage.sh"
 
 skip_without_device
 export LUA_PATH="$PWD/bench/?.lua"
-# The workloads that have peers; the default adds a test of memory.
+# The workloads that have peers; the default adds the tests of memory and of filling.
 mapfile -t workloads < <(moonfuse -e 'for _, workload in ipairs(require "workloads") do print(workload.name) end')
 verdict=ok notes=()
 
