@@ -2,12 +2,14 @@
 #include "cuda/gpu.h"
 
 /* One function of the driver, inside the GPU's context. */
-#define ENTER_AND_CALL(context, error, function, ...)                            \
-  __extension__({                                                                \
-    bool entered = mf_gpu_enter(context, error);                                 \
-    bool called = entered && MF_GPU_CALL(context, error, function, __VA_ARGS__); \
-    if (entered) mf_gpu_leave(context);                                          \
-    called;                                                                      \
+#define ENTER_AND_CALL(context, error, function, ...)                                                \
+  __extension__({                                                                                    \
+    bool entered = mf_gpu_enter(context, error);                                                     \
+    bool called =                                                                                    \
+        entered && mf_gpu_check(context, #function,                                                  \
+                                ((mf_gpu *)(context)->state)->driver->function(__VA_ARGS__), error); \
+    if (entered) mf_gpu_leave(context);                                                              \
+    called;                                                                                          \
   })
 
 static mf_lane *lane_of(const mf_context *context, void *stream) {

@@ -5,8 +5,8 @@
 #include "ops/literal.h"
 
 static mf_node *full(mf_call *call, const int64_t *shape, int ndim, const mf_tensor *value, mf_dtype dtype) {
-  if (!mf_check_present(call, value, "value") || !mf_check_shape(call, shape, ndim) ||
-      !mf_check_dtype(call, &dtype, mf_tensor_dtype(value)))
+  if (!mf_check_present(call, value, "value") || !mf_check_open(call, value->context) ||
+      !mf_check_shape(call, shape, ndim) || !mf_check_dtype(call, &dtype, mf_tensor_dtype(value)))
     return NULL;
   if (value->node && value->context != call->b.context)
     return MF_NO_NODE(MF_REFUSE(call, MF_DEVICE_MISMATCH, "the value must be on {}, not {}",
