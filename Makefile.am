@@ -31,10 +31,18 @@ libinternal_la_SOURCES = \
   src/cpu/backend.c \
   src/cpu/blas.c \
   src/cpu/compiler.c \
+  src/cpu/custom.c \
   src/cpu/fft.c \
   src/cpu/fftw.c \
   src/cpu/toolchain.c \
   src/cpu/workers.c \
+  src/custom/kernel.c \
+  src/custom/launch.c \
+  src/custom/log.c \
+  src/custom/operands.c \
+  src/custom/program.c \
+  src/custom/render.c \
+  src/custom/signature.c \
   src/explicit/buffer.c \
   src/explicit/copy.c \
   src/explicit/fft_plan.c \
@@ -119,6 +127,7 @@ libinternal_la_SOURCES += \
   src/cuda/blas.c \
   src/cuda/builtin.c \
   src/cuda/compiler.c \
+  src/cuda/custom.c \
   src/cuda/driver.c \
   src/cuda/fft.c \
   src/cuda/memory.c \

@@ -621,6 +621,46 @@ MF_API const mf_tensor *mf_optimizer_state(const mf_optimizer *optimizer, int64_
 MF_API bool mf_optimizer_load_state(mf_optimizer *optimizer, const mf_tensor *const *state, int64_t count,
                                     mf_error *error);
 
+/* ---- Custom kernels ---- */
+
+/* It belongs to no context, and never changes, so any number of threads may launch it. */
+typedef struct mf_custom_kernel mf_custom_kernel;
+
+/* A pointer parameter takes `tensor` or `buffer`. A scalar one takes `number`, with both of those NULL; or a
+ * rank-0 literal in `tensor`, for a value that a double cannot hold. */
+typedef struct mf_argument {
+  mf_tensor *tensor;
+  mf_buffer *buffer;
+  double number;
+} mf_argument;
+
+typedef struct mf_geometry {
+  int64_t grid[3], block[3]; /* x, y and z, each at least 1 */
+  int64_t shared;            /* bytes of dynamic shared memory */
+} mf_geometry;
+
+/* `params` is a C parameter list. `body` is C that runs once for each i from 0 to n - 1, on any device.
+ * `cuda` is source with a __global__ function called `name`. One of the two may be NULL, and so may `header`,
+ * which goes before both. All are copied, and nothing is compiled yet. */
+MF_API mf_custom_kernel *mf_custom_kernel_create(const char *name, const char *params, const char *header,
+                                                 const char *body, const char *cuda, mf_error *error);
+/* NULL is ignored. Launches that are queued still run. */
+MF_API void mf_custom_kernel_release(mf_custom_kernel *kernel);
+MF_API const char *mf_custom_kernel_name(const mf_custom_kernel *kernel);
+/* The name of a parameter, counting from 0; or NULL past the last. */
+MF_API const char *mf_custom_kernel_param(const mf_custom_kernel *kernel, int position);
+/* Compiles now what the first launch on `context` would. */
+MF_API bool mf_custom_kernel_prepare(mf_context *context, const mf_custom_kernel *kernel, mf_error *error);
+/* Runs the body. A tensor given for a pointer that is not const is written, as by mf_assign. Nothing checks
+ * that the kernel stays within its arguments. `stream` may be NULL. */
+MF_API bool mf_custom_kernel_launch(mf_context *context, const mf_custom_kernel *kernel, int64_t n,
+                                    const mf_argument *arguments, int count, mf_stream *stream,
+                                    mf_error *error);
+/* Likewise runs the CUDA source; or on the CPU, the body once for each thread of the grid. */
+MF_API bool mf_custom_kernel_launch_grid(mf_context *context, const mf_custom_kernel *kernel,
+                                         const mf_geometry *geometry, const mf_argument *arguments, int count,
+                                         mf_stream *stream, mf_error *error);
+
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
 /* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */

@@ -26,6 +26,7 @@ local mf = {
   fft = require "moonfuse.fft",
   optim = require "moonfuse.optim",
   plan = require "moonfuse.plans",
+  kernel = require("moonfuse.kernels").kernel,
 }
 
 -- Functions whose first argument is not a tensor.

@@ -2,6 +2,7 @@
 #ifndef MF_CORE_BACKEND_H
 #define MF_CORE_BACKEND_H
 
+#include "core/custom.h"
 #include "core/profile.h"
 #include "core/routine.h"
 #include "core/streams.h"
@@ -89,6 +90,7 @@ typedef struct mf_backend {
                         void *output, mf_error *error);
   void (*release_transform)(mf_context *context, void *held);
 
+  const mf_custom_backend *custom;
   const mf_routine *routines[MF_ROUTINE_COUNT];
 } mf_backend;
 

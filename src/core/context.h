@@ -30,6 +30,7 @@ struct mf_context {
   mf_queues queues;
   mf_recycler nodes, handles;
   struct mf_evaluator *evaluator;
+  struct mf_custom_cache *custom_cache; /* made on first use */
 
   /* While gradients are being taken; see graph/node.h */
   int64_t oldest_lineage; /* or 0 */

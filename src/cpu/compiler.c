@@ -128,13 +128,13 @@ static bool save_in_cache(const mf_cache_entry *entry, const char *path) {
 static void *open_library(const char *path) { return dlopen(path, RTLD_NOW | RTLD_LOCAL); }
 
 /* Either folder may be mounted without execution, so both are tried. */
-static void *build(mf_context *context, const mf_cache_entry *entry, const char *source, mf_error *error) {
-  const mf_cpu *cpu = context->state;
+static void *build(mf_context *context, const mf_compiler *compiler, const mf_cache_entry *entry,
+                   const char *source, mf_error *error) {
   workshop shop;
   if (!open_workshop(&shop, context, entry->name, error)) return NULL;
   void *library = NULL;
   context->stats.compiles++;
-  if (write_source(shop.source, source, error) && run_compiler(cpu->compiler, &shop, entry->name, error)) {
+  if (write_source(shop.source, source, error) && run_compiler(compiler, &shop, entry->name, error)) {
     if (save_in_cache(entry, shop.object)) library = open_library(entry->path);
     if (!library) library = open_library(shop.object);
     if (!library) fail_compile(error, entry->name, "did not load", dlerror());
@@ -154,14 +154,26 @@ static bool find_compiler(mf_cpu *cpu, mf_error *error) {
                  MF_TEXT("reason", "no C compiler was found; install gcc or clang, or set MOONFUSE_CC"));
 }
 
-void *mf_cpu_compile(mf_context *context, const char *source, mf_error *error) {
-  mf_cpu *cpu = context->state;
-  if (!find_compiler(cpu, error)) return NULL;
+static void *find_or_build(mf_context *context, const mf_compiler *compiler, const char *source,
+                           mf_error *error) {
   mf_cache_entry entry;
-  mf_cache_locate(&entry, context->cache_dir, cpu->compiler->identity, source);
+  mf_cache_locate(&entry, context->cache_dir, compiler->identity, source);
   size_t bytes;
   void *intact = mf_cache_read(&entry, &bytes);
   void *library = intact ? open_library(entry.path) : NULL;
   free(intact);
-  return library ? library : build(context, &entry, source, error);
+  return library ? library : build(context, compiler, &entry, source, error);
+}
+
+void *mf_cpu_compile(mf_context *context, const char *source, mf_error *error) {
+  mf_cpu *cpu = context->state;
+  return find_compiler(cpu, error) ? find_or_build(context, cpu->compiler, source, error) : NULL;
+}
+
+void *mf_cpu_compile_custom(mf_context *context, const char *source, mf_error *error) {
+  mf_cpu *cpu = context->state;
+  if (!find_compiler(cpu, error)) return NULL;
+  mf_compiler compiler = *cpu->compiler;
+  mf_add_custom_options(&compiler);
+  return find_or_build(context, &compiler, source, error);
 }

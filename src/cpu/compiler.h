@@ -6,5 +6,7 @@
 
 /* The dlopen handle of `source`, from the disk cache if it is there; or NULL. */
 void *mf_cpu_compile(mf_context *context, const char *source, mf_error *error);
+/* The same for a custom kernel. */
+void *mf_cpu_compile_custom(mf_context *context, const char *source, mf_error *error);
 
 #endif

@@ -7,6 +7,7 @@
 #include "cpu/workers.h"
 
 extern const mf_backend mf_cpu_backend;
+extern const mf_custom_backend mf_cpu_custom;
 
 typedef struct mf_cpu {
   mf_workers *workers;

@@ -36,6 +36,13 @@ static const char *const gcc_options[] = {"-fno-tree-sink",
                                           "-fsched-pressure",
                                           NULL};
 
+/* A user's loop has no `omp simd`, so the compiler must look for vectors itself. Helper functions stay within
+ * the kernel, and need no `static`, with or without `inline`. */
+static const char *const custom_options[] = {"-O3", "-fvisibility=hidden", "-fgnu89-inline", NULL};
+/* An error in one of our macros is reported where the user wrote it. */
+static const char *const custom_gcc_options[] = {"-ftrack-macro-expansion=0", "-fno-diagnostics-show-caret",
+                                                 NULL};
+
 void mf_describe_processor(char *description, size_t bytes) {
   snprintf(description, bytes, "CPU");
 #ifdef __x86_64__
@@ -102,6 +109,14 @@ bool mf_find_compiler(mf_compiler *compiler) {
   snprintf(compiler->identity, sizeof compiler->identity, "%s %lld %lld %s", real_path,
            (long long)status.st_size, (long long)status.st_mtime, features);
   int count = add_options(compiler, 0, common_options);
-  if (strstr(strrchr(real_path, '/'), "gcc")) add_options(compiler, count, gcc_options);
+  compiler->is_gcc = strstr(strrchr(real_path, '/'), "gcc") != NULL;
+  if (compiler->is_gcc) add_options(compiler, count, gcc_options);
   return true;
+}
+
+void mf_add_custom_options(mf_compiler *compiler) {
+  int count = 0;
+  while (compiler->options[count]) count++;
+  count = add_options(compiler, count, custom_options);
+  if (compiler->is_gcc) add_options(compiler, count, custom_gcc_options);
 }

@@ -112,6 +112,7 @@ static const mf_backend backend = {
     .load = mf_gpu_load,
     .unload = mf_gpu_unload,
     .launch = mf_gpu_launch,
+    .custom = &mf_gpu_custom,
     .gemm = mf_gpu_gemm,
     .transform = mf_gpu_transform,
     .prepare_gemm = mf_gpu_prepare_gemm,

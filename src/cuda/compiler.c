@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define NO_CONTRACTION "--fmad=false"
 
@@ -38,7 +39,7 @@ static const mf_status_row statuses[] = {
 #define FUNCTIONS(X) \
   X(nvrtcVersion) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
   X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) \
-  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
+  X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) \
   X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 /* clang-format on */
 
@@ -122,36 +123,77 @@ static bool fail_with_log(nvrtcProgram program, const char *kernel, mf_error *er
   return false;
 }
 
-static bool compile(const mf_nvrtc_target *target, nvrtcProgram program, const char *kernel,
-                    mf_error *error) {
-  /* The last option keeps NVRTC from storing a second copy of every kernel. */
-  const char *const options[] = {target->architecture_option, NO_CONTRACTION, "--no-cache"};
-  nvrtcResult status = nvrtc.nvrtcCompileProgram(program, target->has_own_cache ? 3 : 2, options);
+/* The option that names the toolkit's headers, if they are installed. */
+static bool find_headers(char *option, size_t room) {
+  const char *const roots[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
+#ifdef MF_CUDA_HOME
+                               MF_CUDA_HOME,
+#endif
+                               "/usr/local/cuda"};
+  for (size_t i = 0; i < sizeof roots / sizeof *roots; i++) {
+    if (!roots[i] || !roots[i][0]) continue;
+    snprintf(option, room, "%s/include/cuda_fp16.h", roots[i]);
+    if (access(option, R_OK) == 0) return snprintf(option, room, "--include-path=%s/include", roots[i]) > 0;
+  }
+  return false;
+}
+
+static bool compile(const mf_nvrtc_target *target, nvrtcProgram program, mf_nvrtc_dialect dialect,
+                    const char *kernel, mf_error *error) {
+  const char *options[8] = {target->architecture_option};
+  char headers[PATH_MAX], library_headers[PATH_MAX + 8];
+  int count = 1;
+  if (dialect != MF_NVRTC_RAW) options[count++] = NO_CONTRACTION;
+  if (target->has_own_cache) options[count++] = "--no-cache"; /* or it stores a second copy of every kernel */
+  if (dialect != MF_NVRTC_GENERATED) {
+    options[count++] = "--device-as-default-execution-space";
+    options[count++] = "--disable-warnings";
+  }
+  if (dialect == MF_NVRTC_RAW && find_headers(headers, sizeof headers)) {
+    snprintf(library_headers, sizeof library_headers, "%s/cccl", headers); /* CUDA 13 has <cuda/...> there */
+    options[count++] = headers;
+    options[count++] = library_headers;
+  }
+  nvrtcResult status = nvrtc.nvrtcCompileProgram(program, count, options);
   if (status == NVRTC_ERROR_COMPILATION) return fail_with_log(program, kernel, error);
   return check("nvrtcCompileProgram", status, error);
 }
 
-static void *extract_image(bool is_ptx, nvrtcProgram program, size_t *bytes, mf_error *error) {
-  if (!(is_ptx ? CALL(error, nvrtcGetPTXSize, program, bytes)
-               : CALL(error, nvrtcGetCUBINSize, program, bytes)))
+/* A `symbol` goes after the image, between zero bytes. */
+static void *extract_image(bool is_ptx, nvrtcProgram program, const char *symbol, size_t *bytes,
+                           mf_error *error) {
+  size_t code_bytes;
+  if (!(is_ptx ? CALL(error, nvrtcGetPTXSize, program, &code_bytes)
+               : CALL(error, nvrtcGetCUBINSize, program, &code_bytes)))
     return NULL;
-  char *image = malloc(*bytes);
+  *bytes = code_bytes + (symbol ? strlen(symbol) + 2 : 0);
+  char *image = calloc(*bytes, 1);
   if (!image) {
     mf_fail_host_memory(error, *bytes);
     return NULL;
   }
+  if (symbol) memcpy(image + code_bytes + 1, symbol, strlen(symbol) + 1);
   if (is_ptx ? CALL(error, nvrtcGetPTX, program, image) : CALL(error, nvrtcGetCUBIN, program, image))
     return image;
   free(image);
   return NULL;
 }
 
-void *mf_nvrtc_compile(const mf_nvrtc_target *target, const char *source, const char *kernel, size_t *bytes,
-                       mf_error *error) {
+void *mf_nvrtc_compile(const mf_nvrtc_target *target, const mf_nvrtc_source *source, const char *kernel,
+                       size_t *bytes, mf_error *error) {
   nvrtcProgram program;
-  if (!CALL(error, nvrtcCreateProgram, &program, source, "kernel.cu", 0, NULL, NULL)) return NULL;
-  void *image =
-      compile(target, program, kernel, error) ? extract_image(target->is_ptx, program, bytes, error) : NULL;
+  if (!CALL(error, nvrtcCreateProgram, &program, source->text, "kernel.cu", 0, NULL, NULL)) return NULL;
+  bool is_raw = source->dialect == MF_NVRTC_RAW;
+  const char *symbol = NULL;
+  bool is_compiled = (!is_raw || CALL(error, nvrtcAddNameExpression, program, source->entry)) &&
+                     compile(target, program, source->dialect, kernel, error) &&
+                     (!is_raw || CALL(error, nvrtcGetLoweredName, program, source->entry, &symbol));
+  void *image = is_compiled ? extract_image(target->is_ptx, program, symbol, bytes, error) : NULL;
   nvrtc.nvrtcDestroyProgram(&program);
   return image;
+}
+
+const char *mf_nvrtc_symbol(const mf_nvrtc_source *source, const void *image, size_t bytes) {
+  const char *zero = source->dialect == MF_NVRTC_RAW ? memrchr(image, '\0', bytes - 1) : NULL;
+  return zero ? zero + 1 : source->entry;
 }

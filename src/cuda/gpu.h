@@ -97,6 +97,10 @@ void mf_gpu_destroy_lane(mf_context *context, mf_lane *lane);
 void *mf_gpu_load(mf_context *context, const struct mf_kernel *kernel, mf_error *error);
 /* Compiles CUDA source or finds it in the disk cache, in the current context. */
 void *mf_gpu_load_source(mf_context *context, const char *source, const char *entry, mf_error *error);
+struct mf_nvrtc_source;
+void *mf_gpu_load_module(mf_context *context, const struct mf_nvrtc_source *source, mf_error *error);
+CUfunction mf_gpu_function(const void *loaded);
+extern const mf_custom_backend mf_gpu_custom;
 void mf_gpu_unload(mf_context *context, void *loaded);
 bool mf_gpu_launch(mf_context *context, void *program, const struct mf_kernel *kernel, uint64_t *words,
                    mf_error *error);

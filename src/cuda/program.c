@@ -9,8 +9,7 @@
 typedef struct program {
   CUmodule module;
   CUfunction function;
-  const char *entry; /* borrowed while loading */
-  char name[sizeof(((mf_cache_entry *)NULL)->name)];
+  char name[MF_CUSTOM_NAME_BYTES];
 } program;
 
 /* As mf_gpu_check, except that a refusal is `code`: MF_COMPILE_FAILED or MF_LAUNCH_FAILED. */
@@ -26,32 +25,34 @@ static bool check_kernel(mf_context *context, const program *program, const char
 
 /* ---- Loading ---- */
 
-static CUresult try_image(const mf_driver *driver, program *program, const void *image) {
+static CUresult try_image(const mf_driver *driver, program *program, const void *image, const char *symbol) {
   CUresult status = driver->cuModuleLoadData(&program->module, image);
   if (status != CUDA_SUCCESS) return status;
   /* A driver that loads lazily does the work, and meets the failures, here. */
-  status = driver->cuModuleGetFunction(&program->function, program->module, program->entry);
+  status = driver->cuModuleGetFunction(&program->function, program->module, symbol);
   if (status != CUDA_SUCCESS) driver->cuModuleUnload(program->module);
   return status;
 }
 
-static CUresult load_image(mf_context *context, program *program, const void *image) {
+static CUresult load_image(mf_context *context, program *program, const mf_nvrtc_source *source,
+                           const void *image, size_t bytes) {
   mf_gpu *gpu = context->state;
-  return MF_RETRYING(context, CUDA_ERROR_OUT_OF_MEMORY, try_image(gpu->driver, program, image));
+  const char *symbol = mf_nvrtc_symbol(source, image, bytes);
+  return MF_RETRYING(context, CUDA_ERROR_OUT_OF_MEMORY, try_image(gpu->driver, program, image, symbol));
 }
 
-static bool build(mf_context *context, program *program, const char *source, mf_error *error) {
+static bool build(mf_context *context, program *program, const mf_nvrtc_source *source, mf_error *error) {
   mf_gpu *gpu = context->state;
   mf_nvrtc_target target;
   if (!mf_nvrtc_aim(&target, gpu->architecture, context->device, error)) return false;
   mf_cache_entry entry;
-  mf_cache_locate(&entry, context->cache_dir, target.toolchain, source);
-  snprintf(program->name, sizeof program->name, "%s", entry.name);
+  mf_cache_locate(&entry, context->cache_dir, target.toolchain, source->text);
+  snprintf(program->name, sizeof program->name, "%s", source->name ? source->name : entry.name);
 
   size_t bytes;
   void *image = mf_cache_read(&entry, &bytes);
   if (image) {
-    CUresult status = load_image(context, program, image);
+    CUresult status = load_image(context, program, source, image, bytes);
     free(image);
     if (!mf_gpu_is_refusal(context, status)) return mf_gpu_check(context, "cuModuleLoadData", status, error);
   }
@@ -59,20 +60,25 @@ static bool build(mf_context *context, program *program, const char *source, mf_
   context->stats.compiles++;
   image = mf_nvrtc_compile(&target, source, program->name, &bytes, error);
   if (!image) return false;
-  CUresult status = load_image(context, program, image);
+  CUresult status = load_image(context, program, source, image, bytes);
   if (status == CUDA_SUCCESS) mf_cache_write(&entry, image, bytes);
   free(image);
   return check_kernel(context, program, "cuModuleLoadData", status, MF_COMPILE_FAILED, error);
 }
 
-void *mf_gpu_load_source(mf_context *context, const char *source, const char *entry, mf_error *error) {
+void *mf_gpu_load_module(mf_context *context, const mf_nvrtc_source *source, mf_error *error) {
   program *program = calloc(1, sizeof *program);
-  if (program) program->entry = entry;
   if (program ? build(context, program, source, error) : mf_fail_host_memory(error, sizeof *program))
     return program;
   free(program);
   return NULL;
 }
+
+void *mf_gpu_load_source(mf_context *context, const char *source, const char *entry, mf_error *error) {
+  return mf_gpu_load_module(context, &(mf_nvrtc_source){source, entry, NULL, MF_NVRTC_GENERATED}, error);
+}
+
+CUfunction mf_gpu_function(const void *loaded) { return ((const program *)loaded)->function; }
 
 void *mf_gpu_load(mf_context *context, const mf_kernel *kernel, mf_error *error) {
   if (!mf_gpu_enter(context, error)) return NULL;

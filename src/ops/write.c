@@ -1,5 +1,7 @@
 /* Writes. Each points a handle at a new node; a write to the result of indexing goes to the tensor indexed.
  */
+#include "ops/write.h"
+
 #include "core/integers.h"
 #include "ops/elementwise.h"
 #include "ops/formula.h"
@@ -22,9 +24,8 @@ static mf_node *current(mf_call *call, mf_tensor *x) {
 }
 
 /* Gives the root its new value, and shows that in x and the ancestors between. */
-static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
+static bool show(mf_call *call, mf_tensor *x, mf_node *value) {
   mf_tensor *root = mf_root_of(x);
-  if (!value || !mf_bound_pending(call->b.context, value, call->b.error)) return false;
   mf_tensor_set(root, value);
   for (; x != root; x = x->parent) {
     mf_node *view = mf_build_view(&call->b, value, &x->place);
@@ -32,6 +33,10 @@ static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
     mf_tensor_set(x, view);
   }
   return true;
+}
+
+static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
+  return value && mf_bound_pending(call->b.context, value, call->b.error) && show(call, x, value);
 }
 
 /* A patch of a good part of the root stays lazy, so that it can fuse. So does one that a gradient flows
@@ -51,10 +56,9 @@ static mf_node *fit(mf_call *call, mf_node *value, int ndim, const int64_t *shap
   return mf_broadcast_to(call, value, ndim, shape);
 }
 
-/* Writes `value` to a view of x made by indexing. Reversed ranges become forward ones of a reversed value. */
-static bool write_view(mf_call *call, mf_tensor *x, mf_view view, mf_node *value) {
-  value = fit(call, value, view.ndim, view.shape);
-  if (!value) return false;
+/* The patch of the root for a view of x made by indexing. Reversed ranges become forward ones of a reversed
+ * value. */
+static mf_patch patch_view(mf_call *call, mf_tensor *x, mf_view view, mf_node *value) {
   mf_view_from_root(x, &view);
   mf_patch patch = {NULL, NULL, {{0}}};
   mf_view upright = {.ndim = mf_root_of(x)->node->ndim};
@@ -69,6 +73,13 @@ static bool write_view(mf_call *call, mf_tensor *x, mf_view view, mf_node *value
           (mf_axis_map){is_reversed ? count - 1 : 0, is_reversed ? -1 : 1, d, MF_EDGE_NONE};
   }
   patch.values = mf_build_view(&call->b, value, &upright);
+  return patch;
+}
+
+static bool write_view(mf_call *call, mf_tensor *x, mf_view view, mf_node *value) {
+  value = fit(call, value, view.ndim, view.shape);
+  if (!value) return false;
+  mf_patch patch = patch_view(call, x, view, value);
   return apply_patch(call, x, &patch);
 }
 
@@ -77,6 +88,19 @@ static bool write_all(mf_call *call, mf_tensor *x, mf_node *value) {
   mf_view whole;
   mf_view_identity(&whole, x->node);
   return write_view(call, x, whole, value);
+}
+
+bool mf_write_back(mf_call *call, mf_tensor *part, mf_node *value) {
+  mf_error *error = call->b.error;
+  call->b.error = NULL;
+  bool is_written = write_all(call, part, value);
+  call->b.error = error;
+  if (is_written) return true;
+  mf_view whole;
+  mf_view_identity(&whole, part->node);
+  mf_patch patch = patch_view(call, part, whole, value);
+  mf_node *pending = mf_patched(&call->b, mf_root_of(part)->node, &patch);
+  return pending && show(call, part, pending);
 }
 
 bool mf_assign(mf_tensor *x, const mf_tensor *value, mf_error *error) {

@@ -6,11 +6,19 @@
 #include <stddef.h>
 #include <stdio.h>
 
+/* A kernel that was asked for by its C++ name. */
+typedef struct sim_name {
+  struct sim_name *next;
+  const char *lowered; /* its symbol, once the real compiler has run */
+  char expression[];
+} sim_name;
+
 typedef struct sim_build {
   const char *source;
   const char *ptx;            /* the real compiler's, which names the kernels and their bounds */
   const char *const *options; /* NVRTC's */
   int option_count;
+  const sim_name *names;
 } sim_build;
 
 /* Writes the C++ that g++ compiles: the device headers, the source, and an entry for each kernel. */

@@ -97,6 +97,18 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
   return CUDA_SUCCESS;
 }
 
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
+  MODULE_CALL(hfunc ? hfunc->module : NULL);
+  unsigned bound = hfunc->entry->max_threads;
+  switch (attrib) {
+  case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *pi = bound ? (int)bound : SIM_MAX_THREADS; break;
+  case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *pi = (int)hfunc->module->shared_bytes; break;
+  case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: *pi = (int)hfunc->max_dynamic_bytes; break;
+  default: return REFUSE(INVALID_VALUE, "attribute %d is not simulated", (int)attrib);
+  }
+  return CUDA_SUCCESS;
+}
+
 CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
   MODULE_CALL(hfunc ? hfunc->module : NULL);
   if (attrib != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)

@@ -19,6 +19,7 @@
 #define FUNCTIONS(X) \
   X(nvrtcVersion) X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
   X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) \
+  X(nvrtcAddNameExpression) X(nvrtcGetLoweredName) \
   X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
 /* clang-format on */
 
@@ -31,6 +32,7 @@ typedef struct program {
   nvrtcProgram real;
   char *source, *image;
   size_t image_bytes;
+  sim_name *names;
   char *host_log; /* replaces the real log, if only the build for the host failed */
 } program;
 
@@ -137,6 +139,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
   program *self = prog ? (program *)*prog : NULL;
   if (!self) return NVRTC_ERROR_INVALID_PROGRAM;
   real.nvrtcDestroyProgram(&self->real);
+  for (sim_name *name; (name = self->names); free(name)) self->names = name->next;
   free(self->source);
   free(self->image);
   free(self->host_log);
@@ -146,17 +149,38 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
   return NVRTC_SUCCESS;
 }
 
+nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char *const name_expression) {
+  PROGRAM_CALL(prog);
+  nvrtcResult status = real.nvrtcAddNameExpression(self->real, name_expression);
+  if (status != NVRTC_SUCCESS) return status;
+  sim_name *name = sim_new(sizeof *name + strlen(name_expression) + 1);
+  memcpy(name->expression, name_expression, strlen(name_expression) + 1);
+  name->next = self->names;
+  self->names = name;
+  return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetLoweredName(nvrtcProgram prog, const char *const name_expression,
+                                const char **lowered_name) {
+  PROGRAM_CALL(prog);
+  return real.nvrtcGetLoweredName(self->real, name_expression, lowered_name);
+}
+
 static nvrtcResult build_for_host(program *self, const char *const *options, int count) {
   size_t cubin_bytes = 0, ptx_bytes = 0, log_bytes;
   real.nvrtcGetCUBINSize(self->real, &cubin_bytes);
   if (cubin_bytes == 0) return NVRTC_SUCCESS; /* a virtual architecture has none */
+  for (sim_name *name = self->names; name; name = name->next)
+    if (real.nvrtcGetLoweredName(self->real, name->expression, &name->lowered) != NVRTC_SUCCESS)
+      name->lowered = "";
   real.nvrtcGetPTXSize(self->real, &ptx_bytes);
   char *ptx = sim_new(ptx_bytes + 1), *text;
   real.nvrtcGetPTX(self->real, ptx);
   FILE *log = open_memstream(&text, &log_bytes);
   if (!log) sim_die("the host has no memory for a log");
   fputs("cudasim: NVRTC accepts this source, but it could not be built for the host:\n", log);
-  self->image = sim_build_image(&(sim_build){self->source, ptx, options, count}, &self->image_bytes, log);
+  sim_build build = {self->source, ptx, options, count, self->names};
+  self->image = sim_build_image(&build, &self->image_bytes, log);
   fclose(log);
   free(ptx);
   if (self->image)
@@ -171,7 +195,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
   if (numOptions < 0 || (numOptions > 0 && !options)) return NVRTC_ERROR_INVALID_INPUT;
   free(self->image);
   free(self->host_log);
-  *self = (program){.real = self->real, .source = self->source};
+  *self = (program){.real = self->real, .source = self->source, .names = self->names};
   /* With its cache, the real one would look for a driver and find the stand-in. */
   const char **uncached = sim_new(((size_t)numOptions + 1) * sizeof *uncached);
   int count = 0;

@@ -42,12 +42,22 @@ static unsigned long launch_bound(const char *entry) {
   return threads;
 }
 
-/* A mangled name cannot be written in C++, so only extern "C" kernels have entries. */
-static void write_entries(FILE *output, const char *ptx) {
-  for (const char *name = ptx; (name = strstr(name, ".entry "));) {
-    name += strlen(".entry ");
-    if (strncmp(name, "_Z", 2) != 0)
-      fprintf(output, "CUDASIM_ENTRY(%.*s, %lu)\n", (int)strcspn(name, "( \n"), name, launch_bound(name));
+static const char *expression_of(const sim_name *names, const char *symbol, size_t length) {
+  for (; names; names = names->next)
+    if (strlen(names->lowered) == length && strncmp(names->lowered, symbol, length) == 0)
+      return names->expression;
+  return NULL;
+}
+
+/* A mangled name cannot be written in C++, so such a kernel has an entry only if it was asked for. */
+static void write_entries(FILE *output, const sim_build *build) {
+  for (const char *symbol = build->ptx; (symbol = strstr(symbol, ".entry "));) {
+    symbol += strlen(".entry ");
+    int length = (int)strcspn(symbol, "( \n");
+    const char *expression = expression_of(build->names, symbol, (size_t)length);
+    if (!expression && strncmp(symbol, "_Z", 2) == 0) continue;
+    fprintf(output, "CUDASIM_ENTRY(%.*s, %lu, %.*s)\n", length, symbol, launch_bound(symbol),
+            expression ? (int)strlen(expression) : length, expression ? expression : symbol);
   }
 }
 
@@ -57,5 +67,5 @@ void sim_translate(FILE *output, const sim_build *build) {
     fprintf(output, "#line 1 \"%s\"\n%s", headers[i], mf_embedded_find(sim_image_sources, headers[i])->text);
   fprintf(output, "#line 1 \"kernel.cu\"\n%s\n", build->source);
   write_dynamic_arrays(output, build->source);
-  write_entries(output, build->ptx);
+  write_entries(output, build);
 }

@@ -127,6 +127,8 @@ CUDASIM_UNARY(trunc) CUDASIM_UNARY(rint) CUDASIM_UNARY(round) CUDASIM_UNARY(exp)
 CUDASIM_UNARY(expm1) CUDASIM_UNARY(log) CUDASIM_UNARY(log2) CUDASIM_UNARY(log10) CUDASIM_UNARY(log1p)
 CUDASIM_UNARY(sin) CUDASIM_UNARY(cos) CUDASIM_UNARY(tan) CUDASIM_UNARY(asin) CUDASIM_UNARY(acos)
 CUDASIM_UNARY(atan) CUDASIM_UNARY(sinh) CUDASIM_UNARY(cosh) CUDASIM_UNARY(tanh) CUDASIM_UNARY(erf)
+CUDASIM_UNARY(asinh) CUDASIM_UNARY(acosh) CUDASIM_UNARY(atanh) CUDASIM_UNARY(lgamma) CUDASIM_UNARY(tgamma)
+CUDASIM_UNARY(nearbyint) CUDASIM_UNARY(logb) CUDASIM_BINARY(fdim) CUDASIM_BINARY(remainder) CUDASIM_BINARY(nextafter)
 CUDASIM_UNARY(erfc) CUDASIM_BINARY(copysign) CUDASIM_BINARY(fmin) CUDASIM_BINARY(fmax) CUDASIM_BINARY(fmod)
 CUDASIM_BINARY(pow) CUDASIM_BINARY(atan2) CUDASIM_BINARY(hypot) CUDASIM_MATH(fma, CUDASIM_THREE, a, b, c)
     // clang-format on
@@ -136,6 +138,15 @@ CUDASIM_BINARY(pow) CUDASIM_BINARY(atan2) CUDASIM_BINARY(hypot) CUDASIM_MATH(fma
 }
 template <typename T> T rsqrt(T x) { return 1 / sqrt(x); }
 template <typename T> T abs(T x) { return x <= 0 ? 0 - x : x; }
+extern "C" double ldexp(double x, int exponent) noexcept;
+extern "C" float ldexpf(float x, int exponent) noexcept;
+extern "C" double frexp(double x, int *exponent) noexcept;
+extern "C" float frexpf(float x, int *exponent) noexcept;
+extern "C" double modf(double x, double *whole) noexcept;
+extern "C" float modff(float x, float *whole) noexcept;
+inline long labs(long x) { return abs(x); }
+inline long long llabs(long long x) { return abs(x); }
+template <typename T> bool signbit(T x) { return __builtin_signbit(x); }
 template <typename T> bool isnan(T x) { return __builtin_isnan(x); }
 template <typename T> bool isinf(T x) { return __builtin_isinf(x); }
 template <typename T> bool isfinite(T x) { return __builtin_isfinite(x); }

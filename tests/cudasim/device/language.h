@@ -59,6 +59,6 @@ template <typename... Types, void (*kernel)(Types...)> struct cudasim_kernel<ker
   }
 };
 
-#define CUDASIM_ENTRY(name, max_threads)                                                       \
-  extern "C" __attribute__((visibility("default"))) const cudasim_entry cudasim_entry_##name = \
-      cudasim_kernel<name>::entry(max_threads);
+#define CUDASIM_ENTRY(symbol, max_threads, ...)                                                  \
+  extern "C" __attribute__((visibility("default"))) const cudasim_entry cudasim_entry_##symbol = \
+      cudasim_kernel<__VA_ARGS__>::entry(max_threads);
