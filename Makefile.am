@@ -149,6 +149,7 @@ check_PROGRAMS = \
   tests/c/context_test \
   tests/c/cpu_libraries_test \
   tests/c/disk_cache_test \
+  tests/c/files_test \
   tests/c/half_test \
   tests/c/math_test \
   tests/c/workers_test
@@ -235,9 +236,11 @@ LDADD = libinternal.la
 # These test the kernels' preludes, which need no library.
 tests_c_half_test_LDADD = -lm
 tests_c_math_test_LDADD = -lm
-# This one sees only what the shared library exports.
+# These see only what the shared library exports.
 tests_c_api_test_LDADD = $(call link_in_tree,../../) -lm
 tests_c_api_test_DEPENDENCIES = libmoonfuse.la
+tests_c_files_test_LDADD = $(tests_c_api_test_LDADD)
+tests_c_files_test_DEPENDENCIES = libmoonfuse.la
 
 # A rule of its own, so that nothing but the tests needs a C++ compiler.
 cplusplus_test = tests/c/cplusplus_test

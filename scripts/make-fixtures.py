@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Write tests/fixtures/*.lua: the results of NumPy and PyTorch that the specs compare with."""
+"""Write tests/fixtures: the results and files of NumPy and PyTorch that the specs compare with."""
 
 from pathlib import Path
 
 import numpy as np
-from fixtures import casts, elementwise, fft, indexing, lua, movement, products, promotion, reductions
+from fixtures import casts, elementwise, fft, files, indexing, lua, models, movement, products, promotion, reductions
 
 
 def main() -> None:
@@ -26,6 +26,8 @@ def main() -> None:
         }
     for name, text in texts.items():
         (folder / f"{name}.lua").write_text(text)
+    files.write(folder / "files")
+    models.write(folder / "models")
 
 
 if __name__ == "__main__":
