@@ -1,4 +1,5 @@
-/* Complex arithmetic and functions, as formulas over real and imaginary parts. */
+/* Complex arithmetic and functions, as formulas over real and imaginary parts. Gradients are taken of these
+ * formulas, so a special case may replace one only where the function has no derivative. */
 #include <math.h>
 
 #include "ops/elementwise.h"
@@ -21,9 +22,17 @@ static parts scale(mf_builder *b, parts z, double factor) {
   return (parts){scaled(b, z.re, factor), scaled(b, z.im, factor)};
 }
 
-/* factor * x, but exactly x where x is zero, even if the factor has overflowed. */
+/* |x|, with a slope of 1 or -1 even at zero, so that it cancels against a later copysign. */
+static mf_node *unsigned_of(mf_builder *b, mf_node *x) { return with_number(b, MF_P_COPYSIGN, x, 1); }
+
+static mf_node *is_finite(mf_builder *b, mf_node *x) {
+  return with_number(b, MF_P_LT, apply(b, MF_P_ABS, x), INFINITY);
+}
+
+/* factor * x, but zero where x is zero, even if the factor has overflowed. */
 static mf_node *times_unless_zero(mf_builder *b, mf_node *factor, mf_node *x) {
-  return choose(b, is_zero(b, x), x, times(b, factor, x));
+  mf_node *is_plain = combine(b, MF_P_OR, is_finite(b, factor), with_number(b, MF_P_NE, x, 0));
+  return choose(b, is_plain, times(b, factor, x), x);
 }
 
 static parts multiply(mf_builder *b, parts x, parts y) {
@@ -36,18 +45,18 @@ static parts divide(mf_builder *b, parts x, parts y) {
   mf_node *turns = combine(b, MF_P_LT, apply(b, MF_P_ABS, y.re), apply(b, MF_P_ABS, y.im));
   parts top = {choose(b, turns, x.im, x.re), choose(b, turns, negated(b, x.re), x.im)};
   parts bottom = {choose(b, turns, y.im, y.re), choose(b, turns, negated(b, y.re), y.im)};
-  mf_node *ratio = choose(b, is_zero(b, bottom.im), bottom.im, over(b, bottom.im, bottom.re));
+  mf_node *ratio = choose(b, is_zero(b, bottom.re), bottom.im, over(b, bottom.im, bottom.re));
   mf_node *divisor = plus(b, bottom.re, times(b, bottom.im, ratio));
   return (parts){over(b, plus(b, top.re, times(b, top.im, ratio)), divisor),
                  over(b, minus(b, top.im, times(b, top.re, ratio)), divisor)};
 }
 
 static parts square_root(mf_builder *b, parts z) {
-  mf_node *sum = plus(b, scaled(b, apply(b, MF_P_ABS, z.re), 0.5), magnitude(b, scale(b, z, 0.5)));
-  mf_node *major = apply(b, MF_P_SQRT, sum), *height = apply(b, MF_P_ABS, z.im);
+  mf_node *is_left = with_number(b, MF_P_LT, z.re, 0), *width = choose(b, is_left, negated(b, z.re), z.re);
+  mf_node *sum = plus(b, scaled(b, width, 0.5), magnitude(b, scale(b, z, 0.5)));
+  mf_node *major = apply(b, MF_P_SQRT, sum), *height = unsigned_of(b, z.im);
   mf_node *is_exact = combine(b, MF_P_OR, is_zero(b, major), with_number(b, MF_P_EQ, height, INFINITY));
   mf_node *minor = choose(b, is_exact, height, over(b, height, scaled(b, major, 2)));
-  mf_node *is_left = with_number(b, MF_P_LT, z.re, 0);
   return (parts){choose(b, is_left, minor, major),
                  combine(b, MF_P_COPYSIGN, choose(b, is_left, major, minor), z.im)};
 }
@@ -90,7 +99,7 @@ static parts hyperbolic_tangent(mf_builder *b, parts z) {
 }
 
 static mf_node *inverse_sinh(mf_builder *b, mf_node *x) {
-  mf_node *size = apply(b, MF_P_ABS, x);
+  mf_node *size = unsigned_of(b, x);
   mf_node *bottom = with_number(b, MF_P_ADD, with_number(b, MF_P_HYPOT, x, 1), 1);
   mf_node *excess = plus(b, size, times(b, size, over(b, size, bottom)));
   return combine(b, MF_P_COPYSIGN, apply(b, MF_P_LOG1P, excess), x);
@@ -106,7 +115,7 @@ static parts inverse_sine_or_cosine(mf_builder *b, parts z, bool is_sine) {
 }
 
 static parts inverse_tangent(mf_builder *b, parts z) {
-  mf_node *height = apply(b, MF_P_ABS, z.im), *below = minus(b, number(b, height, 1), height);
+  mf_node *height = unsigned_of(b, z.im), *below = minus(b, number(b, height, 1), height);
   mf_node *across = minus(b, times(b, below, with_number(b, MF_P_ADD, height, 1)), squared(b, z.re));
   mf_node *excess = over(b, scaled(b, height, 4), plus(b, squared(b, z.re), squared(b, below)));
   return (parts){scaled(b, combine(b, MF_P_ATAN2, scaled(b, z.re, 2), across), 0.5),
@@ -114,13 +123,14 @@ static parts inverse_tangent(mf_builder *b, parts z) {
 }
 
 static parts power(mf_builder *b, parts x, parts y) {
-  parts general = exponential(b, multiply(b, y, logarithm(b, x)));
+  mf_node *zero = number(b, x.re, 0), *radius = magnitude(b, x), *is_origin = is_zero(b, radius);
+  mf_node *lacks_logarithm = combine(b, MF_P_OR, is_origin, apply(b, MF_P_NOT, is_finite(b, radius)));
   mf_node *is_one = combine(b, MF_P_AND, is_zero(b, y.re), is_zero(b, y.im));
-  mf_node *vanishes =
-      combine(b, MF_P_AND, is_zero(b, magnitude(b, x)), combine(b, MF_P_LT, number(b, y.re, 0), y.re));
-  mf_node *zero = number(b, x.re, 0);
-  return (parts){choose(b, is_one, number(b, zero, 1), choose(b, vanishes, zero, general.re)),
-                 choose(b, combine(b, MF_P_OR, is_one, vanishes), zero, general.im)};
+  mf_node *vanishes = combine(b, MF_P_AND, is_origin, combine(b, MF_P_LT, zero, y.re));
+  mf_node *is_special = combine(b, MF_P_OR, vanishes, combine(b, MF_P_AND, is_one, lacks_logarithm));
+  parts base = {choose(b, is_special, number(b, zero, 1), x.re), choose(b, is_special, zero, x.im)};
+  parts general = exponential(b, multiply(b, y, logarithm(b, base)));
+  return (parts){choose(b, vanishes, zero, general.re), choose(b, is_special, zero, general.im)};
 }
 
 static parts direction(mf_builder *b, parts z) {
