@@ -34,7 +34,10 @@ libinternal_la_SOURCES = \
   src/cpu/custom.c \
   src/cpu/fft.c \
   src/cpu/fftw.c \
+  src/cpu/sweep_f32.c \
+  src/cpu/sweep_f64.c \
   src/cpu/toolchain.c \
+  src/cpu/window.c \
   src/cpu/workers.c \
   src/custom/kernel.c \
   src/custom/launch.c \
@@ -82,6 +85,11 @@ libinternal_la_SOURCES = \
   src/io/safetensors.c \
   src/io/save.c \
   src/lua/open.c \
+  src/nn/convolution.c \
+  src/nn/convolution_plan.c \
+  src/nn/deformable.c \
+  src/nn/pooling.c \
+  src/nn/window.c \
   src/ops/binary.c \
   src/ops/call.c \
   src/ops/checks.c \
@@ -119,7 +127,9 @@ libinternal_la_SOURCES = \
   src/schedule/plan.c \
   src/schedule/profile_step.c \
   src/schedule/run.c \
-  src/schedule/use.c
+  src/schedule/use.c \
+  src/window/convolution.c \
+  src/window/window.c
 
 if WITH_CUDA
 libinternal_la_SOURCES += \
@@ -133,7 +143,8 @@ libinternal_la_SOURCES += \
   src/cuda/memory.c \
   src/cuda/program.c \
   src/cuda/status.c \
-  src/cuda/streams.c
+  src/cuda/streams.c \
+  src/cuda/window.c
 else
 libinternal_la_SOURCES += src/cuda/absent.c
 endif

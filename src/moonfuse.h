@@ -471,6 +471,40 @@ MF_API mf_tensor *mf_rfftfreq(mf_context *context, int64_t n, double spacing, mf
 MF_API mf_tensor *mf_fftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
 MF_API mf_tensor *mf_ifftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
 
+/* ---- Convolution and pooling, of [N,H,W,C] images. A bias is a vector, and it or a mask may be NULL. ----
+ */
+
+/* Pairs are (h, w). NULL options are no padding, a dilation of 1, and a stride of 1 or, for a pool, its
+ * kernel. */
+typedef struct mf_window_options {
+  int64_t stride[2];
+  int64_t dilation[2]; /* 1 for a pool */
+  int64_t padding[4];  /* top, left, bottom, right */
+  bool same; /* in place of `padding`: enough for a result every `stride` pixels, any odd one last */
+} mf_window_options;
+
+/* Cross-correlation with w[KH,KW,C/groups,OC]. */
+MF_API mf_tensor *mf_conv2d(const mf_tensor *x, const mf_tensor *w, const mf_tensor *bias,
+                            const mf_window_options *options, int64_t groups, mf_error *error);
+/* w is [KH,KW,C,M], and the M results of each channel are adjacent. */
+MF_API mf_tensor *mf_depthwise_conv2d(const mf_tensor *x, const mf_tensor *w, const mf_tensor *bias,
+                                      const mf_window_options *options, mf_error *error);
+/* A depthwise convolution, which the options are for, and then one with pointwise[1,1,C*M,OC]. */
+MF_API mf_tensor *mf_separable_conv2d(const mf_tensor *x, const mf_tensor *depthwise,
+                                      const mf_tensor *pointwise, const mf_tensor *depthwise_bias,
+                                      const mf_tensor *bias, const mf_window_options *options,
+                                      mf_error *error);
+/* Each tap is moved by a (dy, dx) pair of offsets[N,OH,OW,2*KH*KW], read bilinearly, and scaled by
+ * mask[N,OH,OW,KH*KW]. */
+MF_API mf_tensor *mf_deformable_conv2d(const mf_tensor *x, const mf_tensor *w, const mf_tensor *offsets,
+                                       const mf_tensor *mask, const mf_tensor *bias,
+                                       const mf_window_options *options, mf_error *error);
+/* `kernel` is a pair. */
+MF_API mf_tensor *mf_max_pool2d(const mf_tensor *x, const int64_t *kernel, const mf_window_options *options,
+                                mf_error *error);
+MF_API mf_tensor *mf_avg_pool2d(const mf_tensor *x, const int64_t *kernel, const mf_window_options *options,
+                                bool count_padding, mf_error *error);
+
 /* ---- Buffers, streams and events ----
  *
  * Each of these objects, and each plan, keeps its context alive, and its release function ignores NULL and
@@ -550,6 +584,30 @@ MF_API const mf_matmul_description *mf_matmul_plan_description(const mf_matmul_p
  * for an alpha of 1 and a beta of 0. */
 MF_API bool mf_matmul_plan_run(mf_matmul_plan *plan, mf_buffer *a, mf_buffer *b, mf_buffer *c,
                                const double *alpha, const double *beta, mf_stream *stream, mf_error *error);
+
+typedef struct mf_conv2d_plan mf_conv2d_plan;
+
+/* As for mf_conv2d, without a bias. Both shapes have rank 4. */
+typedef struct mf_conv2d_description {
+  int input_ndim, kernel_ndim;
+  int64_t input[MF_MAX_RANK], kernel[MF_MAX_RANK];
+  mf_window_options options;
+  int64_t groups;
+  mf_dtype dtype;
+} mf_conv2d_description;
+
+MF_API mf_conv2d_plan *mf_conv2d_plan_create(mf_context *context, const mf_conv2d_description *description,
+                                             mf_error *error);
+MF_API void mf_conv2d_plan_release(mf_conv2d_plan *plan);
+MF_API mf_context *mf_conv2d_plan_context(const mf_conv2d_plan *plan);
+/* [N,OH,OW,OC], valid as long as the plan. */
+MF_API const int64_t *mf_conv2d_plan_output_shape(const mf_conv2d_plan *plan);
+/* It never changes, and may be 0. */
+MF_API size_t mf_conv2d_plan_workspace_bytes(const mf_conv2d_plan *plan);
+/* Neither y nor the workspace is another of the buffers. The workspace has any dtype, and may be NULL if the
+ * plan needs none. */
+MF_API bool mf_conv2d_plan_run(mf_conv2d_plan *plan, mf_buffer *x, mf_buffer *w, mf_buffer *y,
+                               mf_buffer *workspace, mf_stream *stream, mf_error *error);
 
 /* `batch` unnormalised transforms of 1 to 3 axes. `shape` is the signal's; the spectrum of a real one has
  * n / 2 + 1 values on its last axis. */

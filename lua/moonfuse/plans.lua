@@ -149,4 +149,8 @@ local function fft(options)
   return FftPlan.adopt(C.mf_fft_plan_create(context, description, report))
 end
 
-return { matmul = call.define("plan.matmul", matmul), fft = call.define("plan.fft", fft) }
+return {
+  matmul = call.define("plan.matmul", matmul),
+  fft = call.define("plan.fft", fft),
+  conv2d = require "moonfuse.convolution_plan",
+}

@@ -25,6 +25,7 @@ typedef struct mf_gemm {
   int64_t batch, m, n, k;
   mf_matrix_layout a, b, c; /* c is not transposed, and its matrices do not overlap */
   double alpha[2], beta[2]; /* real and imaginary parts */
+  bool gives_f32;           /* c is f32, though a and b are halves */
   mf_tf32 tf32;
 } mf_gemm;
 

@@ -8,7 +8,8 @@
 enum { MF_MAX_INPUTS = 8, MF_MAX_SETTINGS = 16 };
 
 /* X(constant, name) */
-#define MF_ROUTINES(X) X(SCAN, scan) X(SORT, sort) X(CONVOLUTION, convolution) X(ATTENTION, attention)
+#define MF_ROUTINES(X) \
+  X(SCAN, scan) X(SORT, sort) X(CONVOLUTION, convolution) X(POOLING, pooling) X(ATTENTION, attention)
 
 #define MF_DECLARE_ROUTINE(constant, name) MF_ROUTINE_##constant,
 typedef enum mf_routine_kind { MF_ROUTINES(MF_DECLARE_ROUTINE) MF_ROUTINE_COUNT } mf_routine_kind;

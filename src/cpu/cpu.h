@@ -30,4 +30,6 @@ bool mf_cpu_run_transform(mf_context *context, void *held, const mf_transform *t
 void mf_cpu_release_transform(mf_context *context, void *held);
 void mf_cpu_drop_fft_plans(mf_context *context);
 
+extern const mf_routine mf_cpu_convolution, mf_cpu_pooling;
+
 #endif

@@ -115,6 +115,7 @@ static const mf_backend backend = {
     .custom = &mf_gpu_custom,
     .gemm = mf_gpu_gemm,
     .transform = mf_gpu_transform,
+    .routines = {[MF_ROUTINE_CONVOLUTION] = &mf_gpu_convolution, [MF_ROUTINE_POOLING] = &mf_gpu_pooling},
     .prepare_gemm = mf_gpu_prepare_gemm,
     .hold_transform = mf_gpu_hold_transform,
     .run_transform = mf_gpu_run_transform,

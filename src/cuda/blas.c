@@ -144,12 +144,13 @@ static bool multiply(mf_context *context, const mf_gemm *gemm, int batch, const 
   bool is_wide = in.compute == CUBLAS_COMPUTE_64F;
   const void *alpha = is_wide ? (const void *)&wide[0] : &narrow[0];
   const void *beta = is_wide ? (const void *)&wide[1] : &narrow[1];
+  cudaDataType c_type = gemm->gives_f32 ? CUDA_R_32F : in.data;
   if (batch == 1)
     return CALL(context, error, cublasGemmEx, gpu->lane->blas, b_op, a_op, n, m, k, alpha, b, in.data,
-                b_stride, a, in.data, a_stride, beta, c, in.data, c_stride, in.compute, CUBLAS_GEMM_DEFAULT);
+                b_stride, a, in.data, a_stride, beta, c, c_type, c_stride, in.compute, CUBLAS_GEMM_DEFAULT);
   return CALL(context, error, cublasGemmStridedBatchedEx, gpu->lane->blas, b_op, a_op, n, m, k, alpha, b,
               in.data, b_stride, gemm->b.batch_stride, a, in.data, a_stride, gemm->a.batch_stride, beta, c,
-              in.data, c_stride, gemm->c.batch_stride, batch, in.compute, CUBLAS_GEMM_DEFAULT);
+              c_type, c_stride, gemm->c.batch_stride, batch, in.compute, CUBLAS_GEMM_DEFAULT);
 }
 
 bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
@@ -162,7 +163,7 @@ bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const 
     queued = multiply(context, gemm, left < MAX_BATCH ? (int)left : MAX_BATCH,
                       (const char *)a + skipped * gemm->a.batch_stride,
                       (const char *)b + skipped * gemm->b.batch_stride,
-                      (char *)c + skipped * gemm->c.batch_stride, error);
+                      (char *)c + (gemm->gives_f32 ? 2 : 1) * skipped * gemm->c.batch_stride, error);
   }
   mf_gpu_leave(context);
   if (queued) context->stats.launches++;

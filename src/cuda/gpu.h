@@ -126,4 +126,6 @@ bool mf_gpu_run_transform(mf_context *context, void *held, const mf_transform *t
 void mf_gpu_release_transform(mf_context *context, void *held);
 void mf_gpu_drop_fft_plans(mf_context *context);
 
+extern const mf_routine mf_gpu_convolution, mf_gpu_pooling;
+
 #endif

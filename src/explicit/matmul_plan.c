@@ -2,10 +2,8 @@
 #include <limits.h>
 
 #include "core/profile_names.h"
+#include "explicit/halves.h"
 #include "explicit/objects.h"
-
-#include "../kernels/base.h"
-#include "../kernels/half.h"
 
 enum { A, B, C, OPERANDS };
 
@@ -98,20 +96,8 @@ const mf_matmul_description *mf_matmul_plan_description(const mf_matmul_plan *pl
 
 /* ---- Halves, for a back end whose memory is the host's and whose library has none ---- */
 
-static void widen(float *restrict wide, const mf_buffer *buffer) {
-  const uint16_t *restrict halves = buffer->block->data;
-  if (buffer->dtype == MF_F16)
-    for (int64_t i = 0; i < buffer->length; i++) wide[i] = mf_widen_f16(halves[i]);
-  else
-    for (int64_t i = 0; i < buffer->length; i++) wide[i] = mf_widen_bf16(halves[i]);
-}
-
-static void narrow(mf_buffer *buffer, const float *restrict wide) {
-  uint16_t *restrict halves = buffer->block->data;
-  if (buffer->dtype == MF_F16)
-    for (int64_t i = 0; i < buffer->length; i++) halves[i] = mf_narrow_f16(wide[i]);
-  else
-    for (int64_t i = 0; i < buffer->length; i++) halves[i] = mf_narrow_bf16(wide[i]);
+static void widen(float *wide, const mf_buffer *buffer) {
+  mf_widen_halves(wide, buffer->block->data, buffer->dtype, buffer->length);
 }
 
 static bool reads_c(const mf_gemm *gemm) { return gemm->beta[0] != 0 || gemm->beta[1] != 0; }
@@ -126,7 +112,7 @@ static bool multiply_widened(mf_context *context, const mf_gemm *gemm, mf_buffer
   widen(b, operands[B]);
   if (reads_c(gemm)) widen(c, operands[C]);
   bool done = context->backend->gemm(context, gemm, a, b, c, error);
-  if (done) narrow(operands[C], c);
+  if (done) mf_narrow_halves(operands[C]->block->data, c, operands[C]->dtype, operands[C]->length);
   mf_block_release(context, scratch);
   return done;
 }

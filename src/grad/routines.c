@@ -1,8 +1,10 @@
 /* The gradient of each routine lives beside the operation that builds it. */
 #include "grad/rules.h"
+#include "nn/convolution.h"
 
 static mf_library_rule *const rules[MF_ROUTINE_COUNT] = {
-    NULL,
+    [MF_ROUTINE_CONVOLUTION] = mf_convolution_gradient,
+    [MF_ROUTINE_POOLING] = mf_pooling_gradient,
 };
 
 bool mf_routine_gradient(mf_builder *b, mf_node *node, mf_node *cotangent, unsigned wanted,
