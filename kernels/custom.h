@@ -35,8 +35,8 @@ typedef decltype((char *)0 - (char *)0) ptrdiff_t;
 #define DBL_MIN 0x1p-1022
 #define DBL_MAX 0x1.fffffffffffffp1023
 #define DBL_EPSILON 0x1p-52
-#define INFINITY __builtin_huge_valf()
-#define NAN __builtin_nanf("")
+#define INFINITY (1.0f / 0.0f) // the one form that NVRTC takes as a constant
+#define NAN (0.0f / 0.0f)
 #else
 #include <float.h>
 #include <limits.h>

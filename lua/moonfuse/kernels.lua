@@ -6,6 +6,7 @@ local buffers = require "moonfuse.buffers"
 local call = require "moonfuse.call"
 local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
+local literals = require "moonfuse.literals"
 local objects = require "moonfuse.objects"
 local operands = require "moonfuse.operands"
 local streams = require "moonfuse.streams"
@@ -72,6 +73,14 @@ local function context_of(values, names, stream)
   return stream and C.mf_stream_context(stream) or contexts.current()
 end
 
+--- Unlike other operands, it may hold no tensors: a write would go to their stack, and be lost.
+---@return mf.Pointer
+local function literal_list(list, param, context)
+  local survey, elements = literals.survey(list, param)
+  if survey.tensor then arguments.reject(param, list, "a tensor, a buffer or a list of numbers") end
+  return operands.temporary(literals.make(context, survey, elements))
+end
+
 ---@return mf.Array
 local function convert_arguments(values, names, context)
   local converted = ArgumentArray(#names)
@@ -81,6 +90,8 @@ local function convert_arguments(values, names, context)
       argument.number = value
     elseif buffers.is_buffer(value) then
       argument.buffer = buffers.pointer(value, name)
+    elseif type(value) == "table" then
+      argument.tensor = literal_list(value, name, context)
     else
       argument.tensor = operands.one(value, name, context)
     end

@@ -113,10 +113,25 @@ bool mf_nvrtc_aim(mf_nvrtc_target *target, int architecture, const char *device,
   return true;
 }
 
-static bool fail_with_log(nvrtcProgram program, const char *kernel, mf_error *error) {
+/* NVRTC indents the source that it quotes, which would crowd later errors out of an mf_error. */
+static void drop_quotations(char *log) {
+  char *end = log;
+  for (size_t length; *log; log += length) {
+    length = strcspn(log, "\n");
+    length += log[length] == '\n';
+    if (*log == ' ' || *log == '\n') continue;
+    memmove(end, log, length);
+    end += length;
+  }
+  *end = '\0';
+}
+
+static bool fail_with_log(nvrtcProgram program, mf_nvrtc_dialect dialect, const char *kernel,
+                          mf_error *error) {
   size_t bytes = 0;
   char *log = CALL(NULL, nvrtcGetProgramLogSize, program, &bytes) ? calloc(bytes + 1, 1) : NULL;
   bool has_log = log && CALL(NULL, nvrtcGetProgramLog, program, log) && log[0];
+  if (has_log && dialect != MF_NVRTC_GENERATED) drop_quotations(log);
   (void)MF_FAIL(error, MF_COMPILE_FAILED, "kernel {} did not compile: {}", MF_TEXT("kernel", kernel),
                 MF_TEXT("log", has_log ? log : "NVRTC gave no log"));
   free(log);
@@ -155,7 +170,7 @@ static bool compile(const mf_nvrtc_target *target, nvrtcProgram program, mf_nvrt
     options[count++] = library_headers;
   }
   nvrtcResult status = nvrtc.nvrtcCompileProgram(program, count, options);
-  if (status == NVRTC_ERROR_COMPILATION) return fail_with_log(program, kernel, error);
+  if (status == NVRTC_ERROR_COMPILATION) return fail_with_log(program, dialect, kernel, error);
   return check("nvrtcCompileProgram", status, error);
 }
 

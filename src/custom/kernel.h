@@ -22,6 +22,6 @@ enum { MF_ENTRY_BYTES = MF_CUSTOM_NAME_BYTES + 16 };
 void mf_name_custom_entry(const mf_custom_kernel *kernel, char entry[MF_ENTRY_BYTES]);
 
 /* MF_COMPILE_FAILED, with a compiler's log cut down to what concerns the user's text. Returns false. */
-bool mf_fail_custom_compile(const mf_custom_kernel *kernel, const char *log, mf_error *error);
+bool mf_fail_custom_compile(const mf_custom_kernel *kernel, bool is_raw, const char *log, mf_error *error);
 
 #endif

@@ -12,6 +12,8 @@
 #include "core/text.h"
 #include "custom/kernel.h"
 
+#define END_OF_SOURCE "At end of source:"
+
 enum { LINE_BYTES = 512, SHOWN_SOURCE_BYTES = 160 };
 
 typedef struct remark {
@@ -26,8 +28,14 @@ static const char *after(const char *text, const char *marker) {
   return found ? found + strlen(marker) : NULL;
 }
 
-/* A place is "body:2:8:" or "body(2):". */
-static void locate(remark *found, const mf_custom_kernel *kernel, const char *line) {
+/* A place is "body:2:8:" or "body(2):", or for NVRTC the end of the source. */
+static void locate(remark *found, const mf_custom_kernel *kernel, bool is_raw, const char *line) {
+  if (strncmp(line, END_OF_SOURCE, strlen(END_OF_SOURCE)) == 0) {
+    found->part = is_raw ? "cuda" : "body";
+    found->source = is_raw ? kernel->cuda : kernel->body;
+    found->line = 1;
+    for (const char *next = found->source; (next = after(next, "\n")) && *next;) found->line++;
+  }
   const struct {
     const char *name, *source;
   } parts[] = {{"body", kernel->body},
@@ -45,7 +53,7 @@ static void locate(remark *found, const mf_custom_kernel *kernel, const char *li
 }
 
 /* False for a line that is neither an error nor a note. It may shorten `line`. */
-static bool parse_remark(remark *found, const mf_custom_kernel *kernel, char *line) {
+static bool parse_remark(remark *found, const mf_custom_kernel *kernel, bool is_raw, char *line) {
   if (*line == ' ') return false; /* quoted source */
   const char *error = after(line, "error: "), *note = after(line, ": note: ");
   if (!error) error = after(line, "ptxas error   : ");
@@ -53,7 +61,7 @@ static bool parse_remark(remark *found, const mf_custom_kernel *kernel, char *li
   *found = (remark){.is_error = error && (!note || error < note)};
   found->message = found->is_error ? error : note;
   if (!found->message) return false;
-  locate(found, kernel, line);
+  locate(found, kernel, is_raw, line);
   const char *assertion = after(found->message, "static assertion failed with \"");
   if (assertion && found->part && !found->source) {
     line[strlen(line) - 1] = '\0';
@@ -85,7 +93,7 @@ static void add_remark(mf_text *text, const remark *shown) {
 }
 
 /* An error in the user's text has echoes in the code that follows it, so any but a first must have a line. */
-static void add_remarks(mf_text *text, const mf_custom_kernel *kernel, const char *log) {
+static void add_remarks(mf_text *text, const mf_custom_kernel *kernel, bool is_raw, const char *log) {
   bool has_source_error = false, follows_error = false;
   for (size_t length; *log; log += length + (log[length] == '\n')) {
     char line[LINE_BYTES];
@@ -93,7 +101,7 @@ static void add_remarks(mf_text *text, const mf_custom_kernel *kernel, const cha
     snprintf(line, sizeof line, "%.*s", (int)length, log);
     remark found;
     if (strstr(line, ": warning: ")) follows_error = false;
-    if (!parse_remark(&found, kernel, line)) continue;
+    if (!parse_remark(&found, kernel, is_raw, line)) continue;
     bool is_shown;
     if (found.is_error) {
       bool is_mismatch = found.part && !has_source_error && strstr(line, "static assertion");
@@ -106,10 +114,10 @@ static void add_remarks(mf_text *text, const mf_custom_kernel *kernel, const cha
   }
 }
 
-bool mf_fail_custom_compile(const mf_custom_kernel *kernel, const char *log, mf_error *error) {
+bool mf_fail_custom_compile(const mf_custom_kernel *kernel, bool is_raw, const char *log, mf_error *error) {
   mf_text text = {0};
   const char *symbol = after(log, "undefined symbol: ");
-  add_remarks(&text, kernel, log);
+  add_remarks(&text, kernel, is_raw, log);
   if (text.bytes.count == 0 && symbol) mf_text_add(&text, "error: %s is declared but not defined", symbol);
   char *tidy = text.bytes.count > 0 ? mf_text_finish(&text, NULL) : NULL;
   (void)MF_FAIL(error, MF_COMPILE_FAILED, "kernel {} did not compile: {}", MF_TEXT("kernel", kernel->name),

@@ -35,7 +35,7 @@ static void *compile(mf_context *context, const mf_custom_kernel *kernel, bool i
   free(text);
   if (loaded) return loaded;
   if (failure.code == MF_COMPILE_FAILED)
-    mf_fail_custom_compile(kernel, failure.strings + mf_error_field(&failure, "log")->integer, error);
+    mf_fail_custom_compile(kernel, is_raw, failure.strings + mf_error_field(&failure, "log")->integer, error);
   else if (error)
     *error = failure;
   return NULL;

@@ -178,7 +178,7 @@ static nvrtcResult build_for_host(program *self, const char *const *options, int
   real.nvrtcGetPTX(self->real, ptx);
   FILE *log = open_memstream(&text, &log_bytes);
   if (!log) sim_die("the host has no memory for a log");
-  fputs("cudasim: NVRTC accepts this source, but it could not be built for the host:\n", log);
+  fputs("cudasim: error: NVRTC accepts this source, but it could not be built for the host:\n", log);
   sim_build build = {self->source, ptx, options, count, self->names};
   self->image = sim_build_image(&build, &self->image_bytes, log);
   fclose(log);

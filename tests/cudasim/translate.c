@@ -22,13 +22,22 @@ static const char *dynamic_array_name(const char *keyword, int *length) {
 
 /* All dynamic shared arrays start at one address, so the assembler is told that their names are one. A name
  * may be declared many times, and g++ ignores a declaration's own assembler name in a template. */
-static void write_dynamic_arrays(FILE *output, const char *source) {
-  for (const char *keyword = source; (keyword = strstr(keyword, "extern")); keyword++) {
+static void alias_dynamic_array(FILE *output, const char *name, int length) {
+  fprintf(output, "asm(\".ifndef .Laliased_%.*s; .Laliased_%.*s = 1;\"\n", length, name, length, name);
+  fprintf(output, "    \".weakref %.*s, cudasim_dynamic_shared; .endif\");\n", length, name);
+}
+
+/* The PTX has the mangled names of those in a namespace, and the source those that the PTX does without. */
+static void write_dynamic_arrays(FILE *output, const sim_build *build) {
+  for (const char *line = build->ptx; (line = strstr(line, ".extern .shared ")); line++) {
+    const char *end = line + strcspn(line, "[;"), *name = end;
+    while (is_in_name(name[-1])) name--;
+    alias_dynamic_array(output, name, (int)(end - name));
+  }
+  for (const char *keyword = build->source; (keyword = strstr(keyword, "extern")); keyword++) {
     int length;
     const char *name = dynamic_array_name(keyword, &length);
-    if (!name) continue;
-    fprintf(output, "asm(\".ifndef .Laliased_%.*s; .Laliased_%.*s = 1;\"\n", length, name, length, name);
-    fprintf(output, "    \".weakref %.*s, cudasim_dynamic_shared; .endif\");\n", length, name);
+    if (name) alias_dynamic_array(output, name, length);
   }
 }
 
@@ -66,6 +75,6 @@ void sim_translate(FILE *output, const sim_build *build) {
   for (size_t i = 0; i < sizeof headers / sizeof *headers; i++)
     fprintf(output, "#line 1 \"%s\"\n%s", headers[i], mf_embedded_find(sim_image_sources, headers[i])->text);
   fprintf(output, "#line 1 \"kernel.cu\"\n%s\n", build->source);
-  write_dynamic_arrays(output, build->source);
+  write_dynamic_arrays(output, build);
   write_entries(output, build);
 }

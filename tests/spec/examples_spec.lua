@@ -63,6 +63,31 @@ describe("the example", function()
     end)
   end)
 
+  describe("mandelbrot", function()
+    it("finds the set's area, and writes a colour picture", function()
+      expect.close(numbers(output("mandelbrot", 96, 200), "area is about N"), 1.53, 0.02)
+      assert.equal("IHDR\0\0\0\96\0\0\0\72\8\2", shell.read(folder .. "/mandelbrot.png"):sub(13, 26))
+    end)
+
+    it("explains a bad argument", function()
+      refuses("mandelbrot", "WIDTH must be a whole number from 16", 3)
+      refuses("mandelbrot", "OUTPUT must end in .png", 32, 1, "out.gif")
+    end)
+  end)
+
+  describe("tiled_transpose", function()
+    it("transposes a matrix of partial tiles, or says that it needs a GPU", function()
+      local result = run("tiled_transpose", 33, 70)
+      assert.equal(0, result.status, result.stderr)
+      assert.matches(mf.device() == "cpu" and "needs a GPU" or "\n0 elements differ", result.stdout)
+    end)
+
+    it("explains a bad argument", function()
+      refuses("tiled_transpose", "ROWS must be a whole number from 1", 0)
+      refuses("tiled_transpose", "too many", 1, 1, 1)
+    end)
+  end)
+
   describe("navier_stokes", function()
     for _, size in ipairs{ 16, 15 } do
       it("reproduces the Taylor-Green vortex at size " .. size, function()
