@@ -14,6 +14,8 @@ libinternal_la_SOURCES = \
   src/codegen/render_c.c \
   src/codegen/render_cuda.c \
   src/core/attachment.c \
+  src/core/attention_job.c \
+  src/core/attention_tiles.c \
   src/core/dtype.c \
   src/core/element.c \
   src/core/error.c \
@@ -28,6 +30,8 @@ libinternal_la_SOURCES = \
   src/core/symbols.c \
   src/core/table.c \
   src/core/text.c \
+  src/cpu/attention.c \
+  src/cpu/attention_steps.c \
   src/cpu/backend.c \
   src/cpu/blas.c \
   src/cpu/compiler.c \
@@ -85,10 +89,19 @@ libinternal_la_SOURCES = \
   src/io/safetensors.c \
   src/io/save.c \
   src/lua/open.c \
+  src/nn/activations.c \
+  src/nn/attention.c \
+  src/nn/attention_gradient.c \
   src/nn/convolution.c \
   src/nn/convolution_plan.c \
   src/nn/deformable.c \
+  src/nn/dropout.c \
+  src/nn/layers.c \
+  src/nn/losses.c \
+  src/nn/norms.c \
+  src/nn/operands.c \
   src/nn/pooling.c \
+  src/nn/softmax.c \
   src/nn/window.c \
   src/ops/binary.c \
   src/ops/call.c \
@@ -133,6 +146,7 @@ libinternal_la_SOURCES = \
 
 if WITH_CUDA
 libinternal_la_SOURCES += \
+  src/cuda/attention.c \
   src/cuda/backend.c \
   src/cuda/blas.c \
   src/cuda/builtin.c \

@@ -719,6 +719,55 @@ MF_API bool mf_custom_kernel_launch_grid(mf_context *context, const mf_custom_ke
                                          const mf_geometry *geometry, const mf_argument *arguments, int count,
                                          mf_stream *stream, mf_error *error);
 
+/* ---- Neural networks. Channels and classes are the last axis, and halves are computed in f32. ---- */
+
+/* X(constant, name). New activations go last. */
+/* clang-format off */
+#define MF_ACTIVATIONS(X) \
+  X(RELU, relu) X(SIGMOID, sigmoid) X(SILU, silu) X(SOFTPLUS, softplus) X(GELU, gelu) X(GELU_TANH, gelu)
+/* clang-format on */
+typedef enum mf_activation { MF_ACTIVATIONS(MF_DECLARE_OP) MF_ACTIVATION_COUNT } mf_activation;
+
+MF_API mf_tensor *mf_activate(mf_activation op, const mf_tensor *x, mf_error *error);
+/* `slope` is broadcast to x. NULL is 0.01. */
+MF_API mf_tensor *mf_leaky_relu(const mf_tensor *x, const mf_tensor *slope, mf_error *error);
+/* Zeroes each element with the probability `p`, of rank 0, and divides the others by 1 - p. */
+MF_API mf_tensor *mf_dropout(mf_generator *generator, const mf_tensor *x, const mf_tensor *p,
+                             mf_error *error);
+
+MF_API mf_tensor *mf_softmax(const mf_tensor *x, int64_t axis, mf_error *error);
+MF_API mf_tensor *mf_log_softmax(const mf_tensor *x, int64_t axis, mf_error *error);
+/* Over `count` axes, or MF_ALL_AXES. */
+MF_API mf_tensor *mf_logsumexp(const mf_tensor *x, const int64_t *axes, int count, bool keepdim,
+                               mf_error *error);
+
+/* Each result has x's dtype. `gamma` and `beta` have one element for each channel, and may be NULL. The usual
+ * `eps` is 1e-5. For group and batch norm, x is [N,H,W,C]. */
+MF_API mf_tensor *mf_layer_norm(const mf_tensor *x, const mf_tensor *gamma, const mf_tensor *beta, double eps,
+                                mf_error *error);
+MF_API mf_tensor *mf_rms_norm(const mf_tensor *x, const mf_tensor *gamma, double eps, mf_error *error);
+MF_API mf_tensor *mf_group_norm(const mf_tensor *x, int64_t groups, const mf_tensor *gamma,
+                                const mf_tensor *beta, double eps, mf_error *error);
+MF_API mf_tensor *mf_batch_norm(const mf_tensor *x, const mf_tensor *gamma, const mf_tensor *beta,
+                                const mf_tensor *mean, const mf_tensor *variance, double eps,
+                                mf_error *error);
+
+/* x [..., in] by w [in, out], plus a bias [out] that may be NULL. */
+MF_API mf_tensor *mf_linear(const mf_tensor *x, const mf_tensor *w, const mf_tensor *bias, mf_error *error);
+/* The rows of `weight` [V, D] at `indices`. */
+MF_API mf_tensor *mf_embedding(const mf_tensor *weight, const mf_tensor *indices, mf_error *error);
+/* softmax(scale q k' + mask) v, for q [..., Sq, D], k [..., Sk, D] and v [..., Sk, Dv], whose leading axes
+ * broadcast. `mask` may be NULL, or broadcasts to [..., Sq, Sk]; a bool one keeps where it is true. With
+ * `causal`, the last query sees every key, and each query before it one fewer. A query that sees no key gives
+ * zeros. A NULL `scale` is 1 / sqrt(D). */
+MF_API mf_tensor *mf_attention(const mf_tensor *q, const mf_tensor *k, const mf_tensor *v,
+                               const mf_tensor *mask, bool causal, const double *scale, mf_error *error);
+
+/* The mean over `logits` [..., C]. `labels` are classes [...], or float probabilities [..., C]. */
+MF_API mf_tensor *mf_cross_entropy(const mf_tensor *logits, const mf_tensor *labels, mf_error *error);
+/* The mean of (a - b)^2. */
+MF_API mf_tensor *mf_mse(const mf_tensor *a, const mf_tensor *b, mf_error *error);
+
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
 /* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */

@@ -99,6 +99,15 @@ function operands.one(value, param, context) return convert(value, param, contex
 ---@return mf.Pointer
 function operands.beside(pointer, value, param) return convert(value, param, C.mf_tensor_context(pointer), 0) end
 
+--- As `beside`, for an operand that may be left out.
+---@param pointer mf.Pointer
+---@param value any
+---@param param string
+---@return mf.Pointer?
+function operands.optional(pointer, value, param)
+  return arguments.given(value) and operands.beside(pointer, value, param) or nil
+end
+
 --- The operands `a` and `b`, either of which may be the tensor.
 ---@param a any
 ---@param b any

@@ -71,4 +71,4 @@ function random.integers(low, high, shape, options)
   return draw(C.mf_random_integers, shape, low, high, integers_options(options))
 end
 
-return { functions = call.define_all(random), release_generator = release_generator }
+return { functions = call.define_all(random), generator = generator, release_generator = release_generator }

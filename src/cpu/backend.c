@@ -6,6 +6,7 @@
 #include "codegen/render_c.h"
 #include "core/error.h"
 #include "core/integers.h"
+#include "cpu/attention.h"
 #include "cpu/compiler.h"
 #include "cpu/toolchain.h"
 
@@ -171,4 +172,7 @@ const mf_backend mf_cpu_backend = {
     .run_transform = mf_cpu_run_transform,
     .release_transform = mf_cpu_release_transform,
     .transform = mf_cpu_transform,
-    .routines = {[MF_ROUTINE_CONVOLUTION] = &mf_cpu_convolution, [MF_ROUTINE_POOLING] = &mf_cpu_pooling}};
+    .routines = {[MF_ROUTINE_ATTENTION] = &mf_cpu_attention,
+                 [MF_ROUTINE_CONVOLUTION] = &mf_cpu_convolution,
+                 [MF_ROUTINE_POOLING] = &mf_cpu_pooling},
+};

@@ -1,4 +1,5 @@
 /* Opening and closing a GPU, and the back end's table. */
+#include "cuda/attention.h"
 #include "cuda/builtin.h"
 #include "cuda/device.h"
 
@@ -115,7 +116,9 @@ static const mf_backend backend = {
     .custom = &mf_gpu_custom,
     .gemm = mf_gpu_gemm,
     .transform = mf_gpu_transform,
-    .routines = {[MF_ROUTINE_CONVOLUTION] = &mf_gpu_convolution, [MF_ROUTINE_POOLING] = &mf_gpu_pooling},
+    .routines = {[MF_ROUTINE_ATTENTION] = &mf_gpu_attention,
+                 [MF_ROUTINE_CONVOLUTION] = &mf_gpu_convolution,
+                 [MF_ROUTINE_POOLING] = &mf_gpu_pooling},
     .prepare_gemm = mf_gpu_prepare_gemm,
     .hold_transform = mf_gpu_hold_transform,
     .run_transform = mf_gpu_run_transform,

@@ -80,7 +80,8 @@ function operators.assign(x, key, value)
 end
 
 local function find_call(name)
-  return operators[name] or mf.fft[name:match("^fft%.(.*)") or ""] or mf[name]
+  local group, member = name:match("^(%w+)%.(.*)")
+  return operators[name] or group and mf[group][member] or mf[name]
 end
 
 local function label(case)
