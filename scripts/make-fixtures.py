@@ -4,7 +4,21 @@
 from pathlib import Path
 
 import numpy as np
-from fixtures import casts, elementwise, fft, files, indexing, lua, models, movement, products, promotion, reductions
+from fixtures import (
+    attention,
+    casts,
+    elementwise,
+    fft,
+    files,
+    indexing,
+    lua,
+    models,
+    movement,
+    nn,
+    products,
+    promotion,
+    reductions,
+)
 
 
 def main() -> None:
@@ -23,6 +37,8 @@ def main() -> None:
             "indexing": lua.case_file(indexing.groups()),
             "products": lua.case_file(products.groups()),
             "fft": lua.case_file(fft.groups()),
+            "nn": lua.case_file(nn.groups()),
+            "attention": attention.text(),
         }
     for name, text in texts.items():
         (folder / f"{name}.lua").write_text(text)
