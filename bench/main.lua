@@ -7,6 +7,7 @@ local process = require "process"
 -- Of the largest difference between two results, over the largest magnitude in the peer's.
 local TOLERANCE = 1e-4
 local MEMORY_TARGET_MIB = 512
+local ATTENTION_TARGET_MIB = 200
 -- Ten times the length takes 10 times as long if the cost is linear, and 100 times if it is quadratic.
 local FILLING_TARGET_RATIO = 20
 local COPY_TARGET_PERCENT = 90
@@ -161,6 +162,17 @@ local function measure_memory()
     :format(steps, data, resident, MEMORY_TARGET_MIB, verdict(resident < MEMORY_TARGET_MIB)))
 end
 
+--- With a GPU, resident memory is mostly the driver's and the libraries', so the tensors are judged instead.
+local function measure_attention_memory()
+  local positions = (size == "small" or simulated) and 512 or 16384
+  local answer = run_moonfuse("attention_memory.lua", positions)
+  if not answer then return table.insert(problems, "Moonfuse failed on attention's memory") end
+  local resident, data = tonumber(answer[1]), tonumber(answer[2])
+  local peaks = ("at most %.0f MiB of tensors, %.0f MiB resident (target %d: %s)"):format(
+    data, resident, ATTENTION_TARGET_MIB, verdict((on_gpu and data or resident) < ATTENTION_TARGET_MIB))
+  print(("Attention and its gradient over %d positions of 64: %s."):format(positions, peaks))
+end
+
 local function measure_filling(kind, n, title)
   if size == "small" or simulated then n = n / 100 end
   local answer = run_moonfuse("filling.lua", kind, n, seconds)
@@ -173,7 +185,10 @@ local function measure_filling(kind, n, title)
 end
 
 if #options.workloads > 0 then compare_all() end
-if options.memory then measure_memory() end
+if options.memory then
+  measure_memory()
+  measure_attention_memory()
+end
 if options.filling then
   print()
   measure_filling("elements", on_gpu and 2000 or 20000, "element by element")

@@ -123,11 +123,3 @@ extern "C" __global__ void __launch_bounds__(MF_THREADS) attention_collect(const
   MF_AT(T, s.mask_gradient, row)[key] += sum;
 }
 #endif
-
-#ifdef MF_ENTRY_attention_clear
-extern "C" __global__ void __launch_bounds__(MF_THREADS) attention_clear(T *data, mf_i64 count) {
-  for (mf_i64 i = (mf_i64)blockIdx.x * MF_THREADS + threadIdx.x; i < count;
-       i += (mf_i64)gridDim.x * MF_THREADS)
-    data[i] = 0;
-}
-#endif

@@ -17,8 +17,7 @@ enum {
   CAUSAL_TILES = 4,
   FEWEST_CAUSAL_QUERIES = 256,
   ROW_STEP = 4, /* rows 16 bytes apart, for cuBLAS */
-  ALIGNMENT = 256,
-  MOST_CLEARING_BLOCKS = 1 << 16
+  ALIGNMENT = 256
 };
 
 typedef struct tiling {
@@ -93,14 +92,6 @@ static bool take_step(const mf_attention_engine *engine, mf_attention_step step,
   return launch(engine, entries[step], &grid, (void *[]){&argument});
 }
 
-static bool clear_output(const mf_attention_engine *e, const mf_job *job) {
-  void *data = job->output.data;
-  int64_t count = (int64_t)(mf_attention_output_bytes(job) / mf_dtype_size(job->output.dtype));
-  const mf_gpu_grid grid = {
-      {(unsigned)mf_smaller(mf_divide_up(count, THREADS), MOST_CLEARING_BLOCKS), 1, 1}, {THREADS, 1, 1}, 0};
-  return launch(e, "attention_clear", &grid, (void *[]){(void *)&data, &count});
-}
-
 static bool run(mf_context *context, const mf_job *job, mf_error *error) {
   tiling t;
   plan(context, job, true, &t);
@@ -118,7 +109,7 @@ static bool run(mf_context *context, const mf_job *job, mf_error *error) {
                                       .step = take_step};
   bool is_forward = p->pass <= MF_ATTENTION_KEEPING;
   unsigned wanted = p->pass == MF_ATTENTION_BACKWARD ? p->wanted : 1U << MF_ROLE_MASK;
-  if (!is_forward && !clear_output(&engine, job)) return false;
+  if (!is_forward && !mf_gpu_clear(context, job->output.data, mf_attention_output_bytes(job), error)) return false;
   int64_t along = p->axes[p->axis_count - 1].size;
   for (mf_attention_tile tile = {.keys = p->keys}; tile.matrix < p->matrices; tile.matrix += tile.matrices) {
     tile.matrices = mf_smaller(t.matrices, along - tile.matrix % along);
