@@ -3,7 +3,9 @@ local expect = require "support.expect"
 local ffi = require "ffi"
 local mf = require "moonfuse"
 
-local saxpy = mf.kernel{ name = "saxpy", params = "float a, const float *x, float *y", body = "y[i] = a * x[i] + y[i];" }
+local saxpy = mf.kernel{
+  name = "saxpy", params = "float a, const float *x, float *y", body = "y[i] = a * x[i] + y[i];",
+}
 
 local function define(params) return mf.kernel{ name = "k", params = params, body = "" } end
 
@@ -20,7 +22,8 @@ describe("the definition of a kernel", function()
     for _, wrong in ipairs{
       "float", "x", "float *", "float **x", "float x[]", "float x y", "float &x", "void *x", "float4 *x", "float 2x",
       "long double x", "float x = 1", "const x", "float int", "unsigned int", "float *const", "float mf_x", "int n",
-      "int i", "double a", "", "float x;", "float \195\169", "/* c */ int x", "volatile int *x", ("long "):rep(9) .. "x",
+      "int i", "double a", "", "float x;", "float \195\169", "/* c */ int x", "volatile int *x",
+      ("long "):rep(9) .. "x",
     } do
       expect.error("INVALID_ARGUMENT", { op = "kernel", param = "params", value = wrong }, function()
         define("float a, " .. wrong .. " , int z")
@@ -30,7 +33,9 @@ describe("the definition of a kernel", function()
   end)
 
   it("accepts or refuses any jumble of tokens", function()
-    local tokens = { "float", "int", "long", "unsigned", "const", "restrict", "*", ",", " ", " ", " ", "x", "y", "\200" }
+    local tokens = {
+      "float", "int", "long", "unsigned", "const", "restrict", "*", ",", " ", " ", " ", "x", "y", "\200",
+    }
     local accepted = 0
     math.randomseed(4)
     for _ = 1, 5000 do
@@ -50,7 +55,9 @@ describe("the definition of a kernel", function()
     expect.error("LIMIT_EXCEEDED", { limit = 64, actual = 65 }, function() define(table.concat(params, ",")) end)
     define("int " .. ("x"):rep(63))
     expect.error("LIMIT_EXCEEDED", { limit = 63, actual = 64 }, function() define("int " .. ("x"):rep(64)) end)
-    expect.error("LIMIT_EXCEEDED", { limit = 63 }, function() mf.kernel{ name = ("k"):rep(64), params = "", body = "" } end)
+    expect.error("LIMIT_EXCEEDED", { limit = 63 }, function()
+      mf.kernel{ name = ("k"):rep(64), params = "", body = "" }
+    end)
     expect.error("LIMIT_EXCEEDED", { limit = 2 ^ 20 }, function()
       mf.kernel{ name = "k", params = "", body = (";"):rep(2 ^ 20 + 1) }
     end)

@@ -270,7 +270,8 @@ describe("the caches of kernels", function()
   it("spare a second process from compiling", function()
     local folder = shell.make_folder()
     local script = [[local y = mf.tensor{ 1 }
-      mf.kernel{ name = "one", params = "float *y", body = "y[i] += 1;" }:launch(1, y) print(y[1], mf.stats().compiles)]]
+      mf.kernel{ name = "one", params = "float *y", body = "y[i] += 1;" }:launch(1, y)
+      print(y[1], mf.stats().compiles)]]
     local line = ("MOONFUSE_CACHE_DIR=%s %s"):format(shell.quote(folder), shell.moonfuse("-e", script))
     local outputs = { shell.run(line).stdout, shell.run(line).stdout }
     shell.remove_folder(folder)

@@ -81,7 +81,8 @@ describe("raw CUDA on a GPU", function()
       kernel:launch({ grid = { 1, 2, 2 }, block = { 1, 1, 2 }, shared = bytes }, bytes, 5i, y:fill_(-1))
       expect.equal(y, { { 0, 0, 2, 15 }, { 1, 0, 2, 15 }, { 0, 1, 2, 15 }, { 1, 1, 2, 15 } })
     end
-    expect.error("INVALID_LAUNCH", { reason = "this kernel's threads in a block must be at most 64, not 65" }, function()
+    local reason = "this kernel's threads in a block must be at most 64, not 65"
+    expect.error("INVALID_LAUNCH", { reason = reason }, function()
       kernel:launch({ grid = 1, block = 65, shared = 4 }, 4, 0, y)
     end)
   end)

@@ -64,7 +64,8 @@ describe("a custom kernel", function()
     x:write{ 0 }
     y:write{ 0 }
     mf.kernel{
-      name = "count", params = "int64_t *runs, int64_t *total", body = "mf_atomic_add(runs, 1); mf_atomic_add(total, i);",
+      name = "count", params = "int64_t *runs, int64_t *total",
+      body = "mf_atomic_add(runs, 1); mf_atomic_add(total, i);",
     }:launch(n, x, y)
     expect.equal({ x:read(), y:read() }, { { n }, { n * (n - 1) / 2 } })
   end)
