@@ -286,7 +286,7 @@ cudasim_headers = $(wildcard $(addprefix $(srcdir)/tests/cudasim/,*.h device/*.h
 cudasim_nvrtc = nvrtc host_build translate
 cudasim_cublas = cublas_gemm cublas_handle cublas_multiply
 cudasim_cufft = cufft_exec cufft_plan cufft_transform
-cudasim_driver = access arena context copy device event fiber grid launch memory module report settings \
+cudasim_driver = access arena context copy device event fiber grid launch memory module race report settings \
   status stream
 # What an image depends on. The stand-in NVRTC needs the headers' text, and both libraries a hash of it all.
 cudasim_image_sources = device/interface.h device/intrinsics.h device/language.h host_build.c translate.c image.h

@@ -104,6 +104,7 @@ static inline void run_in_child(void (*test)(void), const char *faults) {
   dup2(fileno(reports), STDERR_FILENO);
   setenv("CUDASIM_DEVICES", "2", 1);
   setenv("CUDASIM_STRICT_EXIT", "1", 1);
+  setenv("CUDASIM_ALLOW_RACES", "1", 0); /* many cases race on purpose, to see what has run */
   if (faults) setenv("CUDASIM_FAIL", faults, 1);
   if (!CHECK(!cuInit(0) && !cuDevicePrimaryCtxRetain(&gpu.contexts[0], 0) &&
              !cuDevicePrimaryCtxRetain(&gpu.contexts[1], 1) && !cuCtxPushCurrent(gpu.contexts[0]) &&

@@ -64,13 +64,17 @@ static CUresult queue_copy(const sim_call *call, side target, side source, size_
   if (reads_now) memcpy(copy->data, (const void *)source.address, bytes);
   bool queued = sim_enqueue(call->context, call->function, stream, run_copy, copy, size);
   free(copy);
+  if (queued && !is_pageable(source))
+    sim_note_use(call->context, call->function, stream, "the source", source.address, bytes, false);
+  if (queued && !is_pageable(target))
+    sim_note_use(call->context, call->function, stream, "the target", target.address, bytes, true);
   return queued ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
 static CUresult copy_and_wait(const sim_call *call, side target, side source, size_t bytes) {
   CUresult status = queue_copy(call, target, source, bytes, NULL, false);
   if (status != CUDA_SUCCESS) return status;
-  sim_run_to(sim_mark_end(call->context, NULL));
+  sim_wait_for(sim_mark_end(call->context, NULL));
   return call->context->sticky;
 }
 
@@ -121,5 +125,6 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
     return CUDA_ERROR_INVALID_VALUE;
   fill job = {dstDevice, N, uc};
   bool queued = sim_enqueue(call.context, call.function, hStream, run_fill, &job, sizeof job);
+  if (queued) sim_note_use(call.context, call.function, hStream, "the target", dstDevice, N, true);
   return queued ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }

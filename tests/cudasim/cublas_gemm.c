@@ -146,9 +146,13 @@ static cublasStatus_t submit(const sim_call *call, cublasHandle_t handle, sim_pr
   status = choose_arithmetic(call, handle->math_mode, compute, alpha, beta, product);
   if (!status) status = check_layout(call, product);
   if (status || product->c.span.bytes == 0) return status;
-  return sim_enqueue(call->context, call->function, handle->stream, sim_multiply, product, sizeof *product)
-             ? CUBLAS_STATUS_SUCCESS
-             : CUBLAS_STATUS_EXECUTION_FAILED;
+  if (!sim_enqueue(call->context, call->function, handle->stream, sim_multiply, product, sizeof *product))
+    return CUBLAS_STATUS_EXECUTION_FAILED;
+  sim_note_span(call, handle->stream, product->a.span, false);
+  sim_note_span(call, handle->stream, product->b.span, false);
+  sim_note_span(call, handle->stream, product->c.span, true);
+  sim_note_span(call, handle->stream, product->workspace, true);
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa, cublasOperation_t transb, int m,

@@ -51,8 +51,12 @@ static cufftResult submit(const sim_call *call, cufftHandle handle, cufftType ty
   t.output = span_of("the output", output, &t.shape, &t.shape.output, sim_fft_writes_reals(type));
   status = check_memory(call, &t);
   if (status) return status;
-  bool queued = sim_enqueue(call->context, call->function, plan->stream, sim_run_transform, &t, sizeof t);
-  return queued ? CUFFT_SUCCESS : CUFFT_EXEC_FAILED;
+  if (!sim_enqueue(call->context, call->function, plan->stream, sim_run_transform, &t, sizeof t))
+    return CUFFT_EXEC_FAILED;
+  sim_note_span(call, plan->stream, t.input, sim_fft_writes_reals(type));
+  sim_note_span(call, plan->stream, t.output, true);
+  sim_note_span(call, plan->stream, t.work, true);
+  return CUFFT_SUCCESS;
 }
 
 cufftResult cufftExecC2C(cufftHandle plan, cufftComplex *idata, cufftComplex *odata, int direction) {

@@ -40,7 +40,7 @@ CUresult sim_turn_away(const sim_call *call);
 typedef struct sim_settings {
   int devices;
   size_t memory_bytes;
-  bool strict_exit;
+  bool strict_exit, is_stalled, allows_races;
 } sim_settings;
 
 const sim_settings *sim_get_settings(void);
@@ -73,13 +73,28 @@ typedef struct sim_mark {
 
 /* These take a stream that has passed sim_check_stream. */
 sim_mark sim_mark_end(CUcontext context, CUstream stream);
+/* As sim_mark_end, but it adds none of the legacy stream's waits. */
+sim_mark sim_mark_last(CUcontext context, CUstream stream);
 void sim_enqueue_wait(CUcontext context, CUstream stream, sim_mark awaited);
 
 bool sim_has_passed(sim_mark mark);
-/* Runs the work before the mark, and only the other work that it waits for. */
-void sim_run_to(sim_mark mark);
-/* CUDA_ERROR_NOT_READY if work before the mark is queued. It then runs, so that polling ends. */
+/* The host waits: it runs the work before the mark, and only the other work that this waits for. */
+void sim_wait_for(sim_mark mark);
+/* CUDA_ERROR_NOT_READY if work before the mark is queued. It then runs, so that polling ends, unless
+ * the GPU is stalled. */
 CUresult sim_poll(sim_mark mark);
+
+typedef struct sim_history sim_history;
+sim_history *sim_history_of(CUstream stream);
+
+/* ---- race.c ---- */
+
+sim_history *sim_new_history(void);
+/* Says that the host knows the mark to have passed. */
+void sim_observe(sim_mark mark);
+bool sim_is_observed(sim_mark mark);
+/* Says that the last work before `wait` is a wait for `awaited`. */
+void sim_note_wait(sim_mark wait, sim_mark awaited);
 
 /* ---- memory.c ---- */
 

@@ -52,7 +52,7 @@ CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
 
 CUresult cuEventSynchronize(CUevent hEvent) {
   EVENT_CALL(hEvent);
-  if (hEvent->mark.stream) sim_run_to(hEvent->mark);
+  if (hEvent->mark.stream) sim_wait_for(hEvent->mark);
   return hEvent->context->sticky;
 }
 

@@ -192,6 +192,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPoo
   sim_count(pool->context, device_kind, 1);
   sim_enqueue(call.context, call.function, hStream, commit_in_turn, &allocation, sizeof allocation);
   *dptr = sim_address_of(allocation);
+  sim_note_use(call.context, call.function, hStream, "the allocation", *dptr, bytesize, true);
   return CUDA_SUCCESS;
 }
 
@@ -201,5 +202,6 @@ CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
   sim_allocation *allocation = release_at(call.function, dptr, false);
   if (!allocation) return CUDA_ERROR_INVALID_VALUE;
   sim_enqueue(call.context, call.function, hStream, free_in_turn, &allocation, sizeof allocation);
+  sim_note_use(call.context, call.function, hStream, "the free", dptr, allocation->bytes, true);
   return CUDA_SUCCESS;
 }

@@ -75,6 +75,8 @@ const sim_settings *sim_get_settings(void) {
   settings.devices = (int)read_number("CUDASIM_DEVICES", SIM_MAX_DEVICES, 1);
   settings.memory_bytes = read_number("CUDASIM_MEMORY", 1ULL << 38, 4ULL << 30);
   settings.strict_exit = read_number("CUDASIM_STRICT_EXIT", 1, 0);
+  settings.is_stalled = read_number("CUDASIM_STALLED", 1, 0);
+  settings.allows_races = read_number("CUDASIM_ALLOW_RACES", 1, 0);
   const char *calls = variable("CUDASIM_FAIL"), *launch = variable("CUDASIM_FAULT_AT_LAUNCH");
   if (calls && !plan_call_faults(calls))
     sim_die("CUDASIM_FAIL must be FUNCTION:N:STATUS, or up to %d of them with commas between", MAX_FAULTS);

@@ -8,6 +8,8 @@
  *                            counting from 1, does nothing and returns that number. FUNCTION needs no _v2,
  *                            and * stands for any. A sticky status from the driver also loses the GPU.
  *   CUDASIM_FAULT_AT_LAUNCH  N or N:STATUS. The Nth kernel loses its GPU when it runs; with 700 by default.
+ *   CUDASIM_STALLED          if 1, asking whether work has finished does not make it run
+ *   CUDASIM_ALLOW_RACES      if 1, streams may share memory with nothing to order them
  *   CUDASIM_STRICT_EXIT      if 1, whatever is left at exit is a leak, even in a context that is retained
  *   CUDASIM_NVRTC            the real libnvrtc.so.13, if not the one that configure found
  *   CUDASIM_CXX              the g++ that builds kernels for the host
@@ -94,6 +96,9 @@ typedef void sim_work(CUcontext context, void *arguments);
  * running it, so the arguments should own nothing. Fails as sim_check_stream does. */
 bool sim_enqueue(CUcontext context, const char *function, CUstream stream, sim_work *work,
                  const void *arguments, size_t bytes);
+/* Says that the work just queued on the stream touches this memory. A race with another stream is fatal. */
+void sim_note_use(CUcontext context, const char *function, CUstream stream, const char *what,
+                  CUdeviceptr address, size_t bytes, bool writes);
 /* Runs all that the context has queued, as cuCtxSynchronize does. Returns its sticky status, if any. */
 CUresult sim_synchronize(CUcontext context);
 

@@ -20,13 +20,17 @@ struct CUstream_st {
   bool is_destroyed, is_blocking;
   task *first, *last;
   uint64_t queued, finished;
+  sim_history *history;
 };
 
 static CUstream create_stream(CUcontext context, bool is_blocking) {
   CUstream stream = sim_new(sizeof *stream);
   *stream = (struct CUstream_st){.context = context, .next = context->streams, .is_blocking = is_blocking};
+  stream->history = sim_new_history();
   return context->streams = stream;
 }
+
+sim_history *sim_history_of(CUstream stream) { return stream->history; }
 
 static bool is_legacy(CUstream stream) { return !stream || stream == CU_STREAM_LEGACY; }
 
@@ -49,7 +53,7 @@ bool sim_check_stream(CUcontext context, const char *function, CUstream stream) 
 
 bool sim_has_passed(sim_mark mark) { return mark.stream->finished >= mark.count; }
 
-void sim_run_to(sim_mark mark) {
+static void run_to(sim_mark mark) {
   CUstream stream = mark.stream;
   unsigned host_mode = _mm_getcsr();
   while (!sim_has_passed(mark)) {
@@ -63,16 +67,24 @@ void sim_run_to(sim_mark mark) {
   _mm_setcsr(host_mode);
 }
 
+void sim_wait_for(sim_mark mark) {
+  run_to(mark);
+  sim_observe(mark);
+}
+
 CUresult sim_poll(sim_mark mark) {
-  if (sim_has_passed(mark)) return CUDA_SUCCESS;
-  sim_run_to(mark);
+  if (sim_has_passed(mark)) {
+    sim_observe(mark);
+    return CUDA_SUCCESS;
+  }
+  if (!sim_get_settings()->is_stalled) run_to(mark);
   return CUDA_ERROR_NOT_READY;
 }
 
 static sim_mark end_of(CUstream stream) { return (sim_mark){stream, stream->queued}; }
 
 CUresult sim_synchronize(CUcontext context) {
-  for (CUstream stream = context->streams; stream; stream = stream->next) sim_run_to(end_of(stream));
+  for (CUstream stream = context->streams; stream; stream = stream->next) sim_wait_for(end_of(stream));
   return context->sticky;
 }
 
@@ -84,16 +96,18 @@ static void append(CUstream stream, sim_work *work, const void *arguments, size_
   if (bytes > 0) memcpy(added->arguments, arguments, bytes);
   *(stream->first ? &stream->last->next : &stream->first) = added;
   stream->last = added;
-  if (++stream->queued > MAX_QUEUED) sim_run_to((sim_mark){stream, stream->queued - MAX_QUEUED});
+  if (++stream->queued > MAX_QUEUED) run_to((sim_mark){stream, stream->queued - MAX_QUEUED});
 }
 
 static void wait_for_mark(CUcontext context, void *mark) {
   (void)context;
-  sim_run_to(*(sim_mark *)mark);
+  run_to(*(sim_mark *)mark);
 }
 
 static void append_wait(CUstream stream, sim_mark awaited) {
-  if (!sim_has_passed(awaited)) append(stream, wait_for_mark, &awaited, sizeof awaited);
+  if (sim_is_observed(awaited)) return;
+  append(stream, wait_for_mark, &awaited, sizeof awaited);
+  sim_note_wait(end_of(stream), awaited);
 }
 
 /* The legacy stream and the blocking streams wait for each other. Returns the resolved stream. */
@@ -108,6 +122,8 @@ static CUstream join_implicitly(CUcontext context, CUstream handle) {
 sim_mark sim_mark_end(CUcontext context, CUstream stream) {
   return end_of(is_legacy(stream) ? join_implicitly(context, stream) : stream);
 }
+
+sim_mark sim_mark_last(CUcontext context, CUstream stream) { return end_of(resolve(context, stream)); }
 
 void sim_enqueue_wait(CUcontext context, CUstream stream, sim_mark awaited) {
   append_wait(join_implicitly(context, stream), awaited);
@@ -143,7 +159,7 @@ CUresult cuStreamDestroy(CUstream hStream) {
 CUresult cuStreamSynchronize(CUstream hStream) {
   DRIVER_CALL(SIM_NEEDS_CONTEXT);
   if (!sim_check_stream(call.context, call.function, hStream)) return CUDA_ERROR_INVALID_HANDLE;
-  sim_run_to(sim_mark_end(call.context, hStream));
+  sim_wait_for(sim_mark_end(call.context, hStream));
   return call.context->sticky;
 }
 

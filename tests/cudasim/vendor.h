@@ -29,6 +29,10 @@ static inline bool sim_check_span(const sim_call *call, sim_span span) {
   return !span.bytes || sim_check_range(call->context, call->function, span.name, span.address, span.bytes);
 }
 
+static inline void sim_note_span(const sim_call *call, CUstream stream, sim_span span, bool writes) {
+  sim_note_use(call->context, call->function, stream, span.name, span.address, span.bytes, writes);
+}
+
 /* As sim_reach, except that an empty span succeeds, with NULL. */
 static inline bool sim_reach_span(CUcontext context, const char *function, sim_span span, char **data) {
   *data = span.bytes ? sim_reach(context, function, span.name, span.address, span.bytes) : NULL;
