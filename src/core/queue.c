@@ -59,7 +59,7 @@ static void destroy(mf_context *context, mf_queue *queue) {
 static void destroy_abandoned(mf_context *context) {
   for (mf_queue **link = &context->queues.own.next; *link;) {
     mf_queue *queue = *link;
-    if (queue->is_abandoned && !queue->oldest) {
+    if (queue->is_abandoned) {
       *link = queue->next;
       destroy(context, queue);
     } else {
@@ -79,7 +79,6 @@ void mf_queues_poll(mf_context *context) {
       retire_through(context, queue, queue->oldest->tick);
     if (!queue->oldest && queue != context->queues.active) return_scratch(context, queue);
   }
-  destroy_abandoned(context);
 }
 
 bool mf_queue_sync(mf_context *context, mf_queue *queue, mf_error *error) {
@@ -98,9 +97,20 @@ bool mf_queues_sync(mf_context *context, mf_error *error) {
 
 /* ---- Queues ---- */
 
+static mf_queue *adopt_abandoned(mf_context *context) {
+  mf_queues_poll(context);
+  mf_queue *queue = context->queues.own.next;
+  while (queue && (!queue->is_abandoned || queue->oldest)) queue = queue->next;
+  if (queue) queue->is_abandoned = false;
+  return queue;
+}
+
 mf_queue *mf_queue_create(mf_context *context, mf_error *error) {
   mf_queues *queues = &context->queues;
-  mf_queue *queue = calloc(1, sizeof *queue);
+  if (!functions(context)->is_alive(context, error)) return NULL;
+  mf_queue *queue = adopt_abandoned(context);
+  if (queue) return queue;
+  queue = calloc(1, sizeof *queue);
   if (!queue) {
     mf_fail_host_memory(error, sizeof *queue);
     return NULL;
@@ -114,11 +124,6 @@ mf_queue *mf_queue_create(mf_context *context, mf_error *error) {
   queue->next = queues->own.next;
   queues->own.next = queue;
   return queue;
-}
-
-void mf_queue_abandon(mf_context *context, mf_queue *queue) {
-  queue->is_abandoned = true;
-  mf_queues_poll(context);
 }
 
 void mf_queues_close(mf_context *context) {

@@ -34,8 +34,8 @@ typedef struct mf_queues {
 } mf_queues;
 
 mf_queue *mf_queue_create(mf_context *context, mf_error *error);
-/* It is destroyed once it is idle, without waiting for that. */
-void mf_queue_abandon(mf_context *context, mf_queue *queue);
+/* Destroying a stream can wait for the whole device, so it is kept for reuse until mf_queues_sync. */
+static inline void mf_queue_abandon(mf_queue *queue) { queue->is_abandoned = true; }
 bool mf_queue_sync(mf_context *context, mf_queue *queue, mf_error *error);
 
 /* ---- The work in progress ---- */

@@ -13,9 +13,12 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
   MAX_PLANS = 64,
+  LARGEST_SMALL_FACTOR = 13,
+  ROUGH_TABLES = 8,
   CACHE_LINE = 64,
   WHOLE_PLAN_ELEMENTS = 1024, /* up to which one plan covers several axes */
   GROUP_ELEMENTS = 4096,      /* that one run of a plan should cover */
@@ -147,8 +150,24 @@ static plan *find_plan(mf_context *context, const mf_transform *transform, mf_er
   return plan;
 }
 
+/* FFTW ends the process when it cannot allocate its tables. They take about as much as one axis of the data,
+ * or several times that for a length with a large prime factor. */
+static bool has_room_to_plan(mf_context *context, const mf_transform *transform, mf_error *error) {
+  size_t bytes = 0;
+  for (int64_t axis = 0; axis < transform->rank; axis++) {
+    int64_t rough = transform->sizes[axis];
+    for (int64_t factor = 2; factor <= LARGEST_SMALL_FACTOR; factor++)
+      while (rough % factor == 0) rough /= factor;
+    bytes += (size_t)((transform->sizes[axis] + rough * ROUGH_TABLES) * complex_bytes(transform));
+  }
+  void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (trial == MAP_FAILED) return mf_fail_device_memory(context, bytes, error);
+  munmap(trial, bytes);
+  return true;
+}
+
 void *mf_cpu_hold_transform(mf_context *context, const mf_transform *transform, mf_error *error) {
-  plan *plan = find_plan(context, transform, error);
+  plan *plan = has_room_to_plan(context, transform, error) ? find_plan(context, transform, error) : NULL;
   if (plan) plan->references++;
   return plan;
 }

@@ -6,6 +6,12 @@
 
 #include <cuda.h>
 
+/* Drivers before 12.8 lack the version that newer headers choose, and all have the first. */
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+CUresult CUDAAPI cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
+#endif
+
 /* clang-format off */
 #define MF_DRIVER_FUNCTIONS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \

@@ -39,7 +39,7 @@ mf_stream *mf_stream_create(mf_context *context, mf_error *error) {
 
 void mf_stream_release(mf_stream *stream) {
   if (!stream) return;
-  if (stream->queue && !stream->context->is_closed) mf_queue_abandon(stream->context, stream->queue);
+  if (stream->queue && !stream->context->is_closed) mf_queue_abandon(stream->queue);
   mf_context_release(stream->context);
   free(stream);
 }

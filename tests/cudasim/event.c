@@ -73,6 +73,11 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) 
   return CUDA_SUCCESS;
 }
 
+/* The driver keeps the first version too. */
+#undef cuEventElapsedTime
+__attribute__((visibility("default"), alias("cuEventElapsedTime_v2"))) CUresult
+cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
+
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
   EVENT_CALL(hEvent);
   if (Flags != CU_EVENT_WAIT_DEFAULT) return REFUSE(INVALID_VALUE, "flags %#x are not simulated", Flags);
