@@ -91,9 +91,7 @@ static void check_product(int64_t batch, int64_t m, int64_t n, int64_t k) {
                       layout_of(m, k, form & 1, gap, form == 5),
                       layout_of(k, n, form & 2, gap, form == 6),
                       layout_of(m, n, false, 0, false),
-                      {1, 0},
-                      {0, 0},
-                      MF_TF32_AS_CONTEXT};
+                      .alpha = {1, 0}};
       context.threads = 2 + form % 5;
       if (!CHECK(multiplies(&gemm)))
         printf("  %s, %d of %d x %d x %d, form %d\n", mf_dtype_name(dtypes[i]), (int)batch, (int)m, (int)n,
@@ -219,8 +217,8 @@ static void bounds_its_plans_and_counts_its_calls(void) {
   int64_t launches = context.stats.launches;
   for (int size = 1; size <= 100; size++) CHECK(transforms(&(mf_transform){MF_RFFT, MF_F32, 1, 1, {size}}));
   CHECK(cpu.fft_plans.count < 100);
-  CHECK(multiplies(&(mf_gemm){
-      MF_F32, 2, 2, 2, 2, {false, 2, 4}, {false, 2, 4}, {false, 2, 4}, {1, 0}, {0, 0}, MF_TF32_AS_CONTEXT}));
+  CHECK(multiplies(
+      &(mf_gemm){MF_F32, 2, 2, 2, 2, {false, 2, 4}, {false, 2, 4}, {false, 2, 4}, .alpha = {1, 0}}));
   CHECK_INTEGER(context.stats.launches - launches, 201);
   mf_cpu_drop_fft_plans(&context);
   CHECK_INTEGER(cpu.fft_plans.count, 0);
