@@ -22,6 +22,8 @@ belongs_in() {
   tests/c/cudasim_* | tests/spec/simulated/*) [[ $1 == simulated ]] ;;
   # These ask the real NVRTC, whose name the simulator takes, and run on no device.
   tests/spec/nvrtc_spec.lua | tests/spec/machine_code_spec.lua) [[ $1 != simulated ]] ;;
+  # It checks formulas that are the same on every device, with more kernels than the simulator has time for.
+  tests/spec/nn_differences_spec.lua) [[ $1 != simulated ]] ;;
   # It runs its copy of the kit on the CPU.
   tests/spec/gpu_kit_spec.lua) [[ $1 == cpu ]] ;;
   # Only through the public header does a C test reach the default device.

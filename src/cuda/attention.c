@@ -109,7 +109,8 @@ static bool run(mf_context *context, const mf_job *job, mf_error *error) {
                                       .step = take_step};
   bool is_forward = p->pass <= MF_ATTENTION_KEEPING;
   unsigned wanted = p->pass == MF_ATTENTION_BACKWARD ? p->wanted : 1U << MF_ROLE_MASK;
-  if (!is_forward && !mf_gpu_clear(context, job->output.data, mf_attention_output_bytes(job), error)) return false;
+  if (!is_forward && !mf_gpu_clear(context, job->output.data, mf_attention_output_bytes(job), error))
+    return false;
   int64_t along = p->axes[p->axis_count - 1].size;
   for (mf_attention_tile tile = {.keys = p->keys}; tile.matrix < p->matrices; tile.matrix += tile.matrices) {
     tile.matrices = mf_smaller(t.matrices, along - tile.matrix % along);

@@ -160,6 +160,10 @@ static void composed(mf_builder *b, mf_node *node, int count, mf_node *cotangent
 
 bool mf_attention_gradient(mf_builder *b, mf_node *node, mf_node *cotangent, unsigned wanted,
                            mf_node **gradients) {
+  if (node->request.settings[MF_ATTENTION_PASS] > MF_ATTENTION_KEEPING)
+    return MF_FAIL(
+        b->error, MF_UNSUPPORTED, "{}",
+        MF_TEXT("reason", "a gradient of attention has a gradient only on a tape that encloses its own"));
   int count = mf_node_recipe(node).input_count;
   bool is_nested = b->context->oldest_lineage && node->lineage > b->context->oldest_lineage;
   cotangent = columns(b, cotangent, 0, node->inputs[MF_INPUT_V]->shape[node->ndim - 1]);
