@@ -27,17 +27,33 @@ template <typename T> MF_FN void mf_put(T &target, T x) { target = x; }
 MF_FN void mf_put(mf_f16 &target, mf_f32 x) { target.bits = mf_narrow_f16(x); }
 MF_FN void mf_put(mf_bf16 &target, mf_f32 x) { target.bits = mf_narrow_bf16(x); }
 
+// The compiler splits an ordinary store of sums into one for each lane. This one is the same, but stays
+// whole.
+template <typename T> MF_FN void mf_write(T *target, const mf_pack<T, MF_LANES> &pack) {
+  if constexpr (MF_LANES == 1) {
+    *target = pack.at[0];
+  } else {
+    constexpr int count = sizeof pack / sizeof(uint4);
+    union {
+      mf_pack<T, MF_LANES> pack;
+      uint4 words[count];
+    } pun = {pack};
+#pragma unroll
+    for (int i = 0; i < count; i++) __stwb((uint4 *)target + i, pun.words[i]);
+  }
+}
+
 #define MF_EACH_LANE _Pragma("unroll") for (int i = 0; i < lanes; i++)
 #define MF_LOAD(type, name, array, offset) \
   const mf_pack<type, MF_LANES> name = *(const mf_pack<type, MF_LANES> *)((const type *)(array) + (offset))
 #define MF_LANE(name) mf_widened((name).at[i])
-#define MF_STORE(type, array, offset, value)                           \
-  do {                                                                 \
-    mf_pack<type, MF_LANES> stored;                                    \
-    MF_EACH_LANE mf_put(stored.at[i], value);                          \
-    *(mf_pack<type, MF_LANES> *)((type *)(array) + (offset)) = stored; \
+#define MF_STORE(type, array, offset, value)      \
+  do {                                            \
+    mf_pack<type, MF_LANES> stored;               \
+    MF_EACH_LANE mf_put(stored.at[i], value);     \
+    mf_write((type *)(array) + (offset), stored); \
   } while (0)
-#define MF_COPY(type, array, offset, name) (*(mf_pack<type, MF_LANES> *)((type *)(array) + (offset)) = (name))
+#define MF_COPY(type, array, offset, name) mf_write((type *)(array) + (offset), name)
 
 #else
 

@@ -22,7 +22,6 @@ static bool check_padding(mf_call *call, int64_t value) {
 static bool check_axis(mf_call *call, int64_t size, int64_t taps, const mf_window_options *options, int d) {
   return mf_check_concrete(call, size) && mf_check_concrete(call, taps) &&
          check_positive(call, "kernel", taps) && check_positive(call, "stride", options->stride[d]) &&
-         mf_check_window_limit(call, "stride", options->stride[d]) &&
          check_positive(call, "dilation", options->dilation[d]) &&
          mf_check_window_limit(call, "dilation", options->dilation[d]) &&
          (options->same ||
@@ -72,6 +71,8 @@ bool mf_check_window(mf_call *call, const int64_t *images, const int64_t *taps,
     return MF_REFUSE(call, MF_KERNEL_LARGER_THAN_INPUT,
                      "the kernel spans {}, and the input, with its padding, is only {}",
                      MF_SHAPE("kernel", 2, extent), MF_SHAPE("input", 2, padded));
+  /* Only now, since a pool's stride is its kernel unless given. */
+  if (!mf_check_window_limit(call, "stride", mf_larger(options->stride[0], options->stride[1]))) return false;
   result[0] = images[0];
   for (int d = 0; d < 2; d++) result[1 + d] = (padded[d] - extent[d]) / options->stride[d] + 1;
   result[3] = images[3];

@@ -276,6 +276,19 @@ static void contexts_run_on_separate_threads(void) {
   CHECK_CLOSE(second, 21 + 18 * WORKER_STEPS, 0);
 }
 
+static void windows_have_default_options(void) {
+  mf_tensor *x = own(mf_reshape(grid(), LIST(1, 1, 6, 1), 4, &error));
+  mf_tensor *w = own(mf_full(context, LIST(1, 4, 1, 1), 4, number(1), MF_F32, &error));
+  CHECK_FLOATS(own(mf_conv2d(x, w, NULL, NULL, 1, &error)), 10, 14, 18);
+  CHECK_FLOATS(own(mf_max_pool2d(x, LIST(1, 2), NULL, &error)), 2, 4, 6);
+  const mf_window_options dilated = {.stride = {1, 1}, .dilation = {1, 2}};
+  CHECK_FAILS(mf_avg_pool2d(x, LIST(1, 2), &dilated, false, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_max_pool2d(x, NULL, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_deformable_conv2d(x, w, NULL, NULL, NULL, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_conv2d_plan_create(context, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_conv2d_plan_run(NULL, NULL, NULL, NULL, NULL, NULL, &error), MF_INVALID_ARGUMENT);
+}
+
 static void releasing_every_handle_frees_all_memory(void) {
   CHECK(mf_context_stats(context)->bytes_in_use > 0);
   while (owned_count > 0) mf_tensor_release(owned[--owned_count]);
@@ -302,6 +315,7 @@ int main(void) {
   RUN(refuses_null_arguments);
   RUN(refuses_impossible_constants_and_counts);
   RUN(takes_extreme_shifts_and_steps);
+  RUN(windows_have_default_options);
   RUN(handles_outlive_their_context);
   RUN(contexts_mix_only_by_conversion);
   RUN(contexts_run_on_separate_threads);

@@ -97,6 +97,7 @@ inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 template <typename T> T __ldg(const T *address) { return *address; }
+template <typename T> void __stwb(T *address, T value) { *address = value; }
 
 // Loops, since the host's functions would not check their accesses.
 inline void *cudasim_memcpy(void *target, const void *source, size_t bytes) {
