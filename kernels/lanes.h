@@ -30,8 +30,8 @@ MF_FN void mf_put(mf_bf16 &target, mf_f32 x) { target.bits = mf_narrow_bf16(x); 
 // The compiler splits an ordinary store of sums into one for each lane. This one is the same, but stays
 // whole.
 template <typename T> MF_FN void mf_write(T *target, const mf_pack<T, MF_LANES> &pack) {
-  if constexpr (MF_LANES == 1) {
-    *target = pack.at[0];
+  if constexpr (sizeof pack < sizeof(uint4)) {
+    *(mf_pack<T, MF_LANES> *)target = pack;
   } else {
     constexpr int count = sizeof pack / sizeof(uint4);
     union {

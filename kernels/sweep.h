@@ -1,6 +1,7 @@
 // The CUDA kernel that runs the step MF_KERNEL_STEP, with a thread for each MF_LANES channels. Follows the
 // steps.
-extern "C" __global__ void __launch_bounds__(MF_THREADS)
+// Asking for only two resident blocks stops the compiler from spilling registers to fit more.
+extern "C" __global__ void __launch_bounds__(MF_THREADS, 2)
     MF_KERNEL_NAME(const mf_sweep s, const void *__restrict__ a, const void *__restrict__ b,
                    const void *__restrict__ c, void *__restrict__ out) {
   const mf_sweep_data data = {a, b, c, out};

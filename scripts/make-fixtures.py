@@ -7,6 +7,7 @@ import numpy as np
 from fixtures import (
     attention,
     casts,
+    convolution,
     elementwise,
     fft,
     files,
@@ -37,6 +38,7 @@ def main() -> None:
             "indexing": lua.case_file(indexing.groups()),
             "products": lua.case_file(products.groups()),
             "fft": lua.case_file(fft.groups()),
+            "convolution": lua.case_file(convolution.groups()),
             "nn": lua.case_file(nn.groups()),
             "attention": attention.text(),
         }
