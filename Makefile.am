@@ -112,6 +112,10 @@ libinternal_la_SOURCES = \
   src/ops/data_check.c \
   src/ops/eval.c \
   src/ops/fft.c \
+  src/ops/function.c \
+  src/ops/function_call.c \
+  src/ops/function_end.c \
+  src/ops/function_match.c \
   src/ops/gather.c \
   src/ops/in_place.c \
   src/ops/join.c \
@@ -124,9 +128,17 @@ libinternal_la_SOURCES = \
   src/ops/reduce.c \
   src/ops/sampler.c \
   src/ops/select.c \
+  src/ops/symbolic.c \
   src/ops/tensor.c \
+  src/ops/trace.c \
+  src/ops/traced_number.c \
   src/ops/unary.c \
   src/ops/write.c \
+  src/replay/arrange.c \
+  src/replay/command.c \
+  src/replay/record_graph.c \
+  src/replay/recording.c \
+  src/replay/replay.c \
   src/schedule/emit.c \
   src/schedule/evaluate.c \
   src/schedule/explain.c \

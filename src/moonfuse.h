@@ -768,6 +768,86 @@ MF_API mf_tensor *mf_cross_entropy(const mf_tensor *logits, const mf_tensor *lab
 /* The mean of (a - b)^2. */
 MF_API mf_tensor *mf_mse(const mf_tensor *a, const mf_tensor *b, mf_error *error);
 
+/* ---- Compiled functions ----
+ *
+ * Between mf_trace_begin and mf_trace_end, operations on the context are recorded and not run. Tensors from
+ * before the trace are captured: each call reads their contents then, and repeats the writes to them.
+ * Whatever depends on an argument, a captured tensor or a random number has no data, and reading it is
+ * MF_NO_BUFFER. */
+
+typedef struct mf_function mf_function;
+
+MF_API mf_function *mf_trace_begin(mf_context *context, mf_error *error);
+/* Makes the tensors of another context an error until the trace ends, since they would be read only once. */
+MF_API bool mf_trace_exclude(mf_function *function, mf_context *other, mf_error *error);
+/* Whether that was the latest context to give the error. */
+MF_API bool mf_trace_wanted(const mf_function *function, const mf_context *other);
+
+/* Whether the name, of up to 31 bytes, and the inclusive bounds, from 0, suit a variable. */
+MF_API bool mf_variable_check(const char *name, int64_t min, int64_t max, mf_error *error);
+/* Gives a symbolic size, which is an integer with a tag. Until the trace ends it can go in shapes, selectors,
+ * widths, shifts and integer ranges, and it appears in mf_tensor_shape. A trace has up to 8 variables. */
+MF_API bool mf_trace_variable(mf_function *function, const char *name, int64_t min, int64_t max,
+                              int64_t *size, mf_error *error);
+MF_API bool mf_size_is_symbolic(int64_t size);
+/* a * b + c, for sizes of either kind. */
+MF_API bool mf_size_formula(mf_context *context, int64_t a, int64_t b, int64_t c, int64_t *size,
+                            mf_error *error);
+/* Writes a size as text, such as "2*n+1", cut to `bytes`. */
+MF_API void mf_size_text(const mf_context *context, int64_t size, char *text, size_t bytes);
+/* The name of a variable in a symbolic size, or NULL. It lasts as long as the context. */
+MF_API const char *mf_size_variable(const mf_context *context, int64_t size);
+/* The size as an operand, which promotes as mf_number does. */
+MF_API mf_tensor *mf_size_number(mf_context *context, int64_t size, mf_error *error);
+
+/* Adds a tensor argument like `example`, and gives what stands for it. `shape` is NULL, or has the example's
+ * sizes, -1 for one of them, or symbolic ones. Each variable must appear in some argument as a * n + b.
+ * `name` is for errors, and may be NULL. */
+MF_API mf_tensor *mf_trace_tensor(mf_function *function, mf_tensor *example, const int64_t *shape, int ndim,
+                                  const char *name, mf_error *error);
+/* Adds a number argument. It promotes as mf_number does, and arithmetic among numbers is done in f64. */
+MF_API mf_tensor *mf_trace_number(mf_function *function, mf_error *error);
+/* Adds a number argument that gives a symbolic size its value. */
+MF_API bool mf_trace_integer(mf_function *function, int64_t size, const char *name, mf_error *error);
+/* Plans and compiles. The trace is over even if this fails, and then the function can only be released. */
+MF_API bool mf_trace_end(mf_function *function, const mf_tensor *const *results, int64_t count,
+                         mf_error *error);
+/* It also abandons a trace that has not ended. NULL is ignored. */
+MF_API void mf_function_release(mf_function *function);
+
+/* Whether x stands for data that only a call will have. */
+MF_API bool mf_tensor_is_traced(const mf_tensor *x);
+/* Fails as reading x would, if it is traced: with MF_NO_BUFFER, or MF_SYMBOLIC_SHAPE. */
+MF_API bool mf_tensor_check_readable(const mf_tensor *x, mf_error *error);
+
+/* Each list is in the order in which the trace added its arguments. */
+typedef struct mf_call_arguments {
+  mf_tensor *const *tensors;
+  int64_t tensor_count;
+  const double *numbers;
+  int64_t number_count;
+} mf_call_arguments;
+
+typedef enum mf_outcome {
+  MF_CALL_FAILED,
+  MF_CALLED,
+  /* Nothing was done, and the error is untouched: the arguments need a trace of their own. They differ in
+   * number, context, dtype or a fixed size, or in which of them are one tensor. */
+  MF_OTHER_SIGNATURE
+} mf_outcome;
+
+MF_API int64_t mf_function_result_count(const mf_function *function);
+/* Checks the arguments as a call would, and runs nothing. */
+MF_API mf_outcome mf_function_match(mf_function *function, const mf_call_arguments *arguments,
+                                    mf_error *error);
+/* Writes `count` new tensors to `results`. It waits for a GPU only if the trace has checks on data, such as
+ * index tensors. If one of those fails, only writes to part of a tensor that came before it may remain. */
+MF_API mf_outcome mf_function_call(mf_function *function, const mf_call_arguments *arguments,
+                                   mf_tensor **results, int64_t count, mf_error *error);
+/* The same, writing the results into tensors of their shapes and dtypes. */
+MF_API mf_outcome mf_function_call_into(mf_function *function, const mf_call_arguments *arguments,
+                                        mf_tensor *const *targets, int64_t count, mf_error *error);
+
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
 /* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */

@@ -64,7 +64,7 @@ mf_phrase mf_operand(const mf_renderer *r, int user, int id) {
   return mf_phrase_of("v%d", id);
 }
 
-mf_phrase mf_function(int op, mf_dtype dtype) {
+mf_phrase mf_spelling(int op, mf_dtype dtype) {
   return mf_phrase_of("mf_%s_%s", mf_primitives[op].name, mf_dtype_name(mf_working_dtype(dtype)));
 }
 
@@ -97,7 +97,7 @@ static mf_phrase cast(mf_dtype to, mf_dtype from, const char *value) {
 static mf_phrase compute(const mf_renderer *r, const mf_instr *instr, const mf_phrase *operands) {
   const mf_primitive_row *row = &mf_primitives[instr->op];
   mf_dtype dtype = row->rule & MF_GIVES_BOOL ? r->kernel->instrs[instr->a].dtype : instr->dtype;
-  mf_phrase call = mf_phrase_of("%s(%s%s%s%s%s)", mf_function(instr->op, dtype).text, operands[0].text,
+  mf_phrase call = mf_phrase_of("%s(%s%s%s%s%s)", mf_spelling(instr->op, dtype).text, operands[0].text,
                                 row->arity > 1 ? ", " : "", operands[1].text, row->arity > 2 ? ", " : "",
                                 operands[2].text);
   if (!mf_is_half(instr->dtype) || (row->rule & MF_IS_EXACT)) return call;

@@ -56,7 +56,7 @@ mf_phrase mf_element_at(const mf_renderer *r, int id);
 /* A reduction's running total is f64 where its terms are f32 sums or products. */
 mf_dtype mf_total_dtype(const mf_instr *reduction);
 mf_phrase mf_identity(int op, mf_dtype dtype);
-mf_phrase mf_function(int op, mf_dtype dtype);
+mf_phrase mf_spelling(int op, mf_dtype dtype);
 /* A reduction's slot among the partial results of `task`. */
 mf_phrase mf_partial(const mf_renderer *r, const mf_instr *reduction, const char *task);
 

@@ -94,13 +94,13 @@ static void render_instr(mf_renderer *r, int id) {
   if (instr->kind == MF_IR_STORE) {
     mf_phrase target = element(r, id), value = mf_operand(r, id, instr->c);
     if (instr->op)
-      value = mf_phrase_of("%s(%s, %s)", mf_function(instr->op, instr->dtype).text, target.text, value.text);
+      value = mf_phrase_of("%s(%s, %s)", mf_spelling(instr->op, instr->dtype).text, target.text, value.text);
     mf_line(r, "%s = %s;", target.text, mf_stored(instr->dtype, value.text).text);
   } else if (instr->kind == MF_IR_REDUCE && r->kernel->form == MF_FORM_ROWS) {
     mf_line(r, "terms%d[filled + k] = %s;", id, mf_operand(r, id, instr->a).text);
   } else if (instr->kind == MF_IR_REDUCE) {
     mf_line(r, "total%d[column + k] = %s(total%d[column + k], %s);", id,
-            mf_function(instr->op, mf_total_dtype(instr)).text, id, mf_operand(r, id, instr->a).text);
+            mf_spelling(instr->op, mf_total_dtype(instr)).text, id, mf_operand(r, id, instr->a).text);
   } else {
     mf_render_value(r, id, uses_pointer(r, instr) ? mf_loaded(instr->dtype, element(r, id).text).text : NULL);
   }
@@ -155,7 +155,7 @@ static void render_sweep(mf_renderer *r, int first, int last, const char *from, 
     mf_line(r, "if ((filled += run) < MF_BLOCK && left > 0) continue;");
     MF_EACH_REDUCTION(r, id, instr) {
       mf_line(r, "total%d = %s(total%d, reduce%d(terms%d, filled));", id,
-              mf_function(instr->op, mf_total_dtype(instr)).text, id, id, id);
+              mf_spelling(instr->op, mf_total_dtype(instr)).text, id, id, id);
     }
     mf_line(r, "filled = 0;");
   }
@@ -191,7 +191,7 @@ static void exchange_partials(mf_renderer *r, const char *each_column, const cha
   mf_line(r, "for (mf_index c = 0; finishing && c < chunks; c++) {");
   MF_EACH_REDUCTION(r, id, instr) {
     mf_line(r, "%stotal%d%s = %s(total%d%s, %s);", each_column, id, subscript,
-            mf_function(instr->op, mf_total_dtype(instr)).text, id, subscript,
+            mf_spelling(instr->op, mf_total_dtype(instr)).text, id, subscript,
             mf_partial(r, instr, each.text).text);
   }
   mf_line(r, "}");
@@ -282,7 +282,7 @@ char *mf_render_c(const mf_kernel *kernel, mf_error *error) {
   MF_EACH_INSTR(r, id, instr) {
     if (instr->kind != MF_IR_REDUCE || kernel->form != MF_FORM_ROWS) continue;
     mf_line(r, "MF_BLOCK_REDUCTION(reduce%d, %s, %s, %s)", id, mf_value_type(instr->dtype),
-            mf_function(instr->op, instr->dtype).text, mf_identity(instr->op, instr->dtype).text);
+            mf_spelling(instr->op, instr->dtype).text, mf_identity(instr->op, instr->dtype).text);
   }
   mf_line(r, "void " MF_KERNEL_ENTRY "(const mf_u64 *w, mf_index begin, mf_index end) {");
   for (int axis = 0; axis < kernel->kept_axes + kernel->reduced_axes; axis++)

@@ -97,7 +97,7 @@ static void render_instr(mf_renderer *r, int id, int width) {
   mf_phrase slot =
       mf_phrase_of("pack%d.at[j * %d + %d]", owner, dense_stride(r->kernel, instr), instr->immediate);
   if (instr->kind == MF_IR_REDUCE) {
-    mf_line(r, "%sown%d = %s(own%d, %s);", if_present, id, mf_function(instr->op, instr->dtype).text, id,
+    mf_line(r, "%sown%d = %s(own%d, %s);", if_present, id, mf_spelling(instr->op, instr->dtype).text, id,
             mf_operand(r, id, instr->a).text);
   } else if (instr->kind == MF_IR_STORE) {
     mf_phrase value = mf_stored(instr->dtype, mf_operand(r, id, instr->c).text),
@@ -181,7 +181,7 @@ static void render_pass(mf_renderer *r, int width) {
   mf_line(r, "}");
   MF_EACH_REDUCTION(r, id, instr) {
     const char *type = mf_value_type(mf_total_dtype(instr));
-    mf_phrase combine = mf_function(instr->op, mf_total_dtype(instr));
+    mf_phrase combine = mf_spelling(instr->op, mf_total_dtype(instr));
     mf_line(r, "%s total%d = own%d;", type, id, id);
     mf_line(r, "for (mf_index c = lane; finishing && c < chunks; c += lanes) total%d = %s(total%d, %s);", id,
             combine.text, id, mf_partial(r, instr, "c * rows + row").text);

@@ -13,6 +13,7 @@ typedef void mf_attachment_release(mf_context *context, mf_attachment *attachmen
 struct mf_attachment {
   mf_attachment_release *release; /* NULL while detached */
   mf_attachment *newer, *older;
+  void (*trim)(mf_attachment *attachment); /* gives back memory that it can do without; set after attaching */
 };
 
 /* The object of `type` whose `member` the attachment is. */
@@ -22,5 +23,7 @@ struct mf_attachment {
 void mf_attach(mf_context *context, mf_attachment *attachment, mf_attachment_release *release);
 /* Runs the release function, unless it has run. */
 void mf_detach(mf_context *context, mf_attachment *attachment);
+/* Asks every object for the memory that it can do without. */
+void mf_trim_attachments(mf_context *context);
 
 #endif

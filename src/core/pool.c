@@ -49,6 +49,7 @@ static void trim(mf_context *context, int64_t bytes_to_keep) {
 }
 
 void mf_pool_reclaim(mf_context *context) {
+  mf_trim_attachments(context);
   mf_queues_sync(context, NULL);
   trim(context, 0);
   context->backend->reclaim(context);
@@ -120,6 +121,7 @@ static bool fits_limit(const mf_context *context, size_t capacity) {
 static bool make_room(mf_context *context, size_t capacity, size_t requested, mf_error *error) {
   if (!fits_limit(context, capacity)) mf_queues_poll(context);
   if (!fits_limit(context, capacity)) mf_queues_sync(context, NULL);
+  if (!fits_limit(context, capacity)) mf_trim_attachments(context);
   return fits_limit(context, capacity) || mf_fail_device_memory(context, requested, error);
 }
 

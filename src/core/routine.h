@@ -42,6 +42,13 @@ typedef struct mf_array {
   int64_t shape[MF_MAX_RANK], strides[MF_MAX_RANK];
 } mf_array;
 
+/* Only a replay meets such an array, and it passes none on to a routine. */
+static inline bool mf_array_is_empty(const mf_array *array) {
+  for (int d = 0; d < array->ndim; d++)
+    if (array->shape[d] == 0) return true;
+  return false;
+}
+
 typedef struct mf_job {
   mf_routine_kind kind;
   int input_count;

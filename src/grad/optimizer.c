@@ -140,7 +140,7 @@ static bool write_all(mf_call *call, mf_optimizer *optimizer, mf_tensor *const *
   mf_context *context = call->b.context;
   for (int64_t i = 0; i < total; i++) mf_node_retain(values[i]);
   mf_builder_finish(&call->b);
-  bool done = mf_evaluate(context, values, (size_t)total, call->b.error);
+  bool done = context->symbols || mf_evaluate(context, values, (size_t)total, call->b.error);
   for (int64_t i = 0; done && i < total; i++) {
     const mf_tensor value = {.context = context, .node = values[i], .origin = call->origin};
     mf_tensor *target = i < optimizer->state_count ? optimizer->state[i] : params[i - optimizer->state_count];

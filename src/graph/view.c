@@ -112,6 +112,10 @@ mf_node *mf_build_reshape(mf_builder *b, mf_node *x, int ndim, const int64_t *sh
   return mf_build(b, MF_NODE_RESHAPE, x->dtype, ndim, shape, 1, &x);
 }
 
+mf_node *mf_build_flat(mf_builder *b, mf_node *x) {
+  return x ? mf_build_reshape(b, x, 1, (int64_t[]){mf_size_product(b->context, x->shape, x->ndim)}) : NULL;
+}
+
 mf_node *mf_build_broadcast(mf_builder *b, mf_node *x, int ndim, const int64_t *shape) {
   if (!x || same_shape(x, ndim, shape)) return x;
   mf_view view = {.ndim = ndim};

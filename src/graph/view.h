@@ -18,6 +18,7 @@ void mf_view_compose(mf_context *context, mf_view *view, const mf_axis_map *inne
 
 mf_node *mf_build_view(mf_builder *b, mf_node *x, const mf_view *requested);
 mf_node *mf_build_reshape(mf_builder *b, mf_node *x, int ndim, const int64_t *shape);
+mf_node *mf_build_flat(mf_builder *b, mf_node *x);
 mf_node *mf_build_broadcast(mf_builder *b, mf_node *x, int ndim, const int64_t *shape);
 /* The result's axis d is x's axis order[d]. */
 mf_node *mf_build_permute(mf_builder *b, mf_node *x, const int *order);

@@ -5,6 +5,7 @@
 #include "ops/formula.h"
 #include "ops/literal.h"
 #include "ops/read.h"
+#include "ops/trace.h"
 
 enum { GIVES_FLOAT = 1, TAKES_COMPLEX = 2, COMPARES = 4, SWAPS = 8, TESTS_TRUTH = 16 };
 enum { MAX_UNROLLED_EXPONENT = 8 };
@@ -156,6 +157,11 @@ mf_tensor *mf_binary(mf_binary_op op, const mf_tensor *a, const mf_tensor *b, mf
   const char *name = mf_binary_name(op);
   bool valid = MF_BEGIN(&call, name ? name : "binary", error, a, b) &&
                (name || mf_fail_integer(error, "op", op, "a binary operation"));
+  if (valid && mf_are_traced_numbers((const mf_tensor *[]){a, b}, 2)) {
+    mf_tensor strong[2];
+    return mf_weakened(mf_call_tensor(
+        &call, mf_binary_node(&call, op, mf_as_strong(a, &strong[0]), mf_as_strong(b, &strong[1]))));
+  }
   return mf_call_tensor(&call, valid ? mf_binary_node(&call, op, a, b) : NULL);
 }
 
@@ -179,6 +185,12 @@ static mf_node *clip(mf_call *call, const mf_tensor *x, const mf_tensor *low, co
 mf_tensor *mf_clip(const mf_tensor *x, const mf_tensor *low, const mf_tensor *high, mf_error *error) {
   mf_call call;
   bool valid = MF_BEGIN(&call, "clip", error, x, low ? low : x, high ? high : x);
+  if (valid && mf_are_traced_numbers((const mf_tensor *[]){x, low ? low : x, high ? high : x}, 3)) {
+    mf_tensor strong[3];
+    return mf_weakened(
+        mf_call_tensor(&call, clip(&call, mf_as_strong(x, &strong[0]), mf_as_strong(low, &strong[1]),
+                                   mf_as_strong(high, &strong[2]))));
+  }
   return mf_call_tensor(&call, valid ? clip(&call, x, low, high) : NULL);
 }
 

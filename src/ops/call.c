@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/literal.h"
+#include "ops/trace.h"
 #include "schedule/evaluate.h"
 
 bool mf_check_open(mf_call *call, const mf_context *context) {
@@ -15,7 +16,9 @@ bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *er
   return mf_check_present(call, context, "context") && mf_check_open(call, context);
 }
 
-static bool refuse_mixture(mf_call *call, const mf_context *other) {
+bool mf_check_context(mf_call *call, const mf_tensor *x) {
+  const mf_context *other = x->context;
+  if (!x->node || other == call->b.context) return true;
   const char *own = call->b.context->device;
   const char *text = strcmp(own, other->device) == 0
                          ? "the operands belong to different contexts, on {} and {}; convert one first"
@@ -37,7 +40,7 @@ bool mf_call_with(mf_call *call, const char *op, const mf_tensor *const *operand
     if (!leader || (x->node && !leader->node)) leader = x;
     call->b.context = leader->context;
     call->origin = leader->origin;
-    if (x->node && x->context != leader->context) return refuse_mixture(call, x->context);
+    if (!mf_admit(call, x) || !mf_check_context(call, x)) return false;
   }
   return true;
 }
@@ -47,6 +50,7 @@ mf_node *mf_call_on(mf_call *call, const char *op, const mf_tensor *x, mf_error 
 }
 
 mf_tensor *mf_call_handle(mf_call *call, mf_node *result) {
+  if (result && call->b.context->symbols && !mf_trace_check_arithmetic(call)) result = NULL;
   mf_tensor *x = result ? mf_tensor_create(call->b.context, result, call->origin, call->b.error) : NULL;
   mf_builder_finish(&call->b);
   if (!x || mf_bound_pending(call->b.context, result, call->b.error)) return x;
@@ -56,6 +60,10 @@ mf_tensor *mf_call_handle(mf_call *call, mf_node *result) {
 
 bool mf_call_status(mf_call *call, bool succeeded) {
   mf_builder_finish(&call->b);
+  if (call->b.context && call->b.context->symbols) {
+    succeeded = mf_trace_check_arithmetic(call) && succeeded;
+    if (!succeeded && call->b.error) mf_trace_spell_sizes(call->b.context, call->b.error);
+  }
   return succeeded || mf_error_name_op(call->b.error, call->op);
 }
 
@@ -76,9 +84,9 @@ mf_dtype mf_common_dtype(const mf_tensor *const *operands, int64_t count) {
   enum { ARRAYS, SCALARS, LITERALS };
   mf_dtype tiers[] = {MF_DEFAULT_DTYPE, MF_DEFAULT_DTYPE, MF_DEFAULT_DTYPE};
   for (int64_t i = 0; i < count; i++) {
-    const mf_node *node = operands[i]->node;
+    const mf_node *node = operands[i]->is_weak ? NULL : operands[i]->node;
     mf_dtype *tier = &tiers[!node ? LITERALS : node->ndim ? ARRAYS : SCALARS];
-    mf_dtype dtype = node ? node->dtype : mf_literal_dtype(&operands[i]->literal);
+    mf_dtype dtype = node ? node->dtype : mf_tensor_dtype(operands[i]);
     *tier = *tier == MF_DEFAULT_DTYPE ? dtype : mf_promote(*tier, dtype);
   }
   mf_dtype tensors = yield_to(tiers[ARRAYS], tiers[SCALARS]);
@@ -87,7 +95,10 @@ mf_dtype mf_common_dtype(const mf_tensor *const *operands, int64_t count) {
 }
 
 mf_node *mf_operand_as(mf_call *call, const mf_tensor *x, mf_dtype dtype, const char *param) {
-  return x->node ? mf_build_cast(&call->b, x->node, dtype) : mf_literal_node(call, &x->literal, dtype, param);
+  if (!x->node) return mf_literal_node(call, &x->literal, dtype, param);
+  if (!mf_admit(call, x)) return NULL;
+  return x->is_weak && mf_is_integer(dtype) ? mf_weak_as_integer(call, x->node, dtype, param)
+                                            : mf_build_cast(&call->b, x->node, dtype);
 }
 
 mf_node *mf_operand_into(mf_call *call, const mf_tensor *value, mf_dtype dtype, const char *param) {

@@ -47,6 +47,10 @@ mf_node *mf_operand_into(mf_call *call, const mf_tensor *value, mf_dtype dtype, 
 bool mf_check_present(mf_call *call, const void *pointer, const char *param);
 /* MF_USE_AFTER_FREE if the context is closed. */
 bool mf_check_open(mf_call *call, const mf_context *context);
+/* MF_DEVICE_MISMATCH unless x is a literal or in the call's context. */
+bool mf_check_context(mf_call *call, const mf_tensor *x);
+/* MF_UNSUPPORTED during a trace, for what a compiled function could not repeat. */
+bool mf_check_untraced(mf_call *call, const mf_context *context);
 /* Replaces MF_DEFAULT_DTYPE with `fallback`. */
 bool mf_check_dtype(mf_call *call, mf_dtype *dtype, mf_dtype fallback);
 bool mf_check_rank_limit(mf_call *call, int64_t ndim);
@@ -62,6 +66,10 @@ bool mf_check_axis(mf_call *call, int64_t axis, int ndim, int *found);
 bool mf_check_axes(mf_call *call, const int64_t *axes, int count, int ndim, unsigned *mask);
 bool mf_check_index(mf_call *call, int64_t index, int64_t size, int64_t *found);
 
+/* The index counted from 0, unchecked. */
+int64_t mf_index_from_zero(const mf_call *call, int64_t index, int64_t size);
+
+bool mf_refuse_position(mf_call *call, int64_t index, int64_t size);
 bool mf_refuse_index(mf_call *call, mf_detail index, int64_t size);
 bool mf_refuse_dtype(mf_call *call, const char *operand, const char *expected, mf_dtype actual);
 bool mf_refuse_non_float(mf_call *call, const char *operand, mf_dtype dtype);

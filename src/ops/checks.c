@@ -1,5 +1,5 @@
 /* The argument checks and the broadcasting rules that calls share. */
-#include "ops/call.h"
+#include "ops/trace.h"
 
 bool mf_check_present(mf_call *call, const void *pointer, const char *param) {
   return pointer || mf_fail_text(call->b.error, param, "NULL", "given");
@@ -21,12 +21,20 @@ bool mf_check_list(mf_call *call, const void *list, int count, const char *param
   return mf_check_rank_limit(call, count) && (count == 0 || mf_check_present(call, list, param));
 }
 
+static bool refuse_negative(mf_call *call, int64_t size, int64_t unused) {
+  return (void)unused,
+         MF_REFUSE(call, MF_INVALID_DIMENSION, "sizes must be 0 or more, not {}", MF_INT("dim", size));
+}
+
 bool mf_check_shape(mf_call *call, const int64_t *shape, int ndim) {
   if (!mf_check_list(call, shape, ndim, "shape")) return false;
-  for (int d = 0; d < ndim; d++)
+  for (int d = 0; d < ndim; d++) {
+    if (mf_is_symbolic(shape[d]) && !mf_check_margin(call, shape[d], refuse_negative, shape[d], 0))
+      return false;
     if (shape[d] < 0)
       return MF_REFUSE(call, MF_INVALID_DIMENSION, "sizes must be 0 or more, and {} has {}",
                        MF_SHAPE(NULL, ndim, shape), MF_INT("dim", shape[d]));
+  }
   return true;
 }
 
@@ -40,8 +48,6 @@ bool mf_check_rank(mf_call *call, const char *operand, int ndim, int expected) {
          MF_REFUSE(call, MF_RANK_MISMATCH, "{} must have rank {}, not {}", MF_TEXT("operand", operand),
                    MF_INT("expected", expected), MF_INT("actual", ndim));
 }
-
-bool mf_check_concrete(mf_call *call, int64_t size) { return (void)call, (void)size, true; }
 
 static int64_t from_zero(const mf_call *call, int64_t position, int64_t size) {
   return position < 0 ? position + size : position - call->origin;
@@ -75,9 +81,26 @@ bool mf_refuse_index(mf_call *call, mf_detail index, int64_t size) {
                    MF_INT("size", size), MF_INT(NULL, call->origin));
 }
 
+bool mf_refuse_position(mf_call *call, int64_t index, int64_t size) {
+  return mf_refuse_index(call, (mf_detail)MF_INDEX("index", index), size);
+}
+
+/* A symbolic index counts from the end only if it is always negative. */
+int64_t mf_index_from_zero(const mf_call *call, int64_t index, int64_t size) {
+  mf_context *context = call->b.context;
+  return mf_size_plus(context, index, mf_size_below(context, index, 0) ? size : -call->origin);
+}
+
 bool mf_check_index(mf_call *call, int64_t index, int64_t size, int64_t *found) {
+  mf_context *context = call->b.context;
+  if (mf_is_symbolic(index) || mf_is_symbolic(size)) {
+    *found = mf_index_from_zero(call, index, size);
+    return mf_check_margin(call, *found, mf_refuse_position, index, size) &&
+           mf_check_margin(call, mf_size_minus(context, size, mf_size_plus(context, *found, 1)),
+                           mf_refuse_position, index, size);
+  }
   *found = from_zero(call, index, size);
-  return (*found >= 0 && *found < size) || mf_refuse_index(call, (mf_detail)MF_INDEX("index", index), size);
+  return (*found >= 0 && *found < size) || mf_refuse_position(call, index, size);
 }
 
 bool mf_refuse_dtype(mf_call *call, const char *operand, const char *expected, mf_dtype actual) {

@@ -3,11 +3,13 @@
 
 #include "ops/formula.h"
 #include "ops/literal.h"
+#include "ops/trace.h"
 
 static mf_node *full(mf_call *call, const int64_t *shape, int ndim, const mf_tensor *value, mf_dtype dtype) {
   if (!mf_check_present(call, value, "value") || !mf_check_open(call, value->context) ||
       !mf_check_shape(call, shape, ndim) || !mf_check_dtype(call, &dtype, mf_tensor_dtype(value)))
     return NULL;
+  if (!mf_admit(call, value)) return NULL;
   if (value->node && value->context != call->b.context)
     return MF_NO_NODE(MF_REFUSE(call, MF_DEVICE_MISMATCH, "the value must be on {}, not {}",
                                 MF_TEXT("expected", call->b.context->device),
@@ -50,8 +52,30 @@ static mf_node *progression(mf_builder *b, mf_element from, mf_element step, int
   return plus(b, steps, mf_build_constant(b, from, dtype, 1, &count));
 }
 
+/* A narrow dtype must hold the ends whatever the variables are. */
+static mf_node *symbolic_range(mf_call *call, int64_t from, int64_t to, int64_t step, mf_dtype dtype) {
+  mf_builder *b = &call->b;
+  int64_t distance = mf_size_minus(b->context, to, from), count;
+  if (!mf_size_divides(b->context, step, mf_size_plus(b->context, distance, step), &count)) {
+    if (!mf_check_concrete(call, distance)) return NULL;
+    count = (distance > 0) == (step > 0) ? distance / step + 1 : 0;
+  }
+  count = count < 0 ? 0 : count;
+  const mf_element ends[] = {mf_element_of_integer(mf_size_low(b->context, step > 0 ? from : to)),
+                             mf_element_of_integer(mf_size_high(b->context, step > 0 ? to : from))};
+  if (!mf_check_shape(call, &count, 1) || !mf_check_fits(call, &ends[0], dtype, "from") ||
+      !mf_check_fits(call, &ends[1], dtype, "to"))
+    return NULL;
+  mf_node *steps = mf_build_iota(b, MF_I64, count);
+  return mf_build_cast(b, plus(b, times(b, steps, integer(b, steps, step)), mf_build_size(b, from, steps)),
+                       dtype);
+}
+
 static mf_node *range_of_integers(mf_call *call, int64_t from, int64_t to, int64_t step, mf_dtype dtype) {
   if (step == 0) return MF_NO_NODE(mf_fail_integer(call->b.error, "step", 0, "other than 0"));
+  if (!mf_check_concrete(call, step)) return NULL;
+  if (mf_symbols_find(call->b.context->symbols, from) || mf_symbols_find(call->b.context->symbols, to))
+    return symbolic_range(call, from, to, step, dtype);
   bool is_empty = step > 0 ? to < from : to > from;
   uint64_t steps = step > 0 ? ((uint64_t)to - (uint64_t)from) / (uint64_t)step
                             : ((uint64_t)from - (uint64_t)to) / (0 - (uint64_t)step);
@@ -116,8 +140,8 @@ mf_tensor *mf_linspace(mf_context *context, double from, double to, int64_t n, m
                        mf_error *error) {
   mf_call call;
   bool valid = mf_call_in(&call, "linspace", context, error) && mf_check_dtype(&call, &dtype, MF_F32) &&
-               mf_check_shape(&call, &n, 1) && check_finite(&call, "from", from) &&
-               check_finite(&call, "to", to);
+               mf_check_concrete(&call, n) && mf_check_shape(&call, &n, 1) &&
+               check_finite(&call, "from", from) && check_finite(&call, "to", to);
   return mf_call_tensor(&call, valid ? linspace(&call.b, from, to, n, dtype) : NULL);
 }
 

@@ -6,11 +6,16 @@
 
 enum { FEW = 16 };
 
+/* A trace records what it needs, and runs nothing. */
+static bool needs_running(const mf_tensor *x) {
+  return x->node && (x->node->trace ? !x->context->symbols : x->node->kind != MF_NODE_STORED);
+}
+
 static bool evaluate_in(mf_context *context, const mf_tensor *const *tensors, int64_t count, mf_node **roots,
                         mf_error *error) {
   size_t found = 0;
   for (int64_t i = 0; i < count; i++)
-    if (tensors[i]->node && tensors[i]->context == context) roots[found++] = tensors[i]->node;
+    if (needs_running(tensors[i]) && tensors[i]->context == context) roots[found++] = tensors[i]->node;
   return mf_evaluate(context, roots, found, error);
 }
 
@@ -19,8 +24,7 @@ static bool evaluate_all(mf_call *call, const mf_tensor *const *tensors, int64_t
     if (!mf_check_present(call, tensors[i], "tensor") || !mf_check_open(call, tensors[i]->context))
       return false;
   for (int64_t i = 0; i < count; i++) {
-    const mf_node *node = tensors[i]->node;
-    if (node && node->kind != MF_NODE_STORED &&
+    if (needs_running(tensors[i]) &&
         !evaluate_in(tensors[i]->context, tensors + i, count - i, roots, call->b.error))
       return false;
   }

@@ -29,6 +29,7 @@ static bool resolve(mf_call *call, mf_fft_kind kind, const mf_node *x, const int
     r->axes[i] = x->ndim - r->count + i;
     if (axes && !mf_check_axis(call, axes[i], x->ndim, &r->axes[i])) return false;
     int64_t own = x->shape[r->axes[i]];
+    if (!mf_check_concrete(call, own) || (sizes && !mf_check_concrete(call, sizes[i]))) return false;
     r->sizes[i] = sizes ? sizes[i] : kind == MF_IRFFT && i == r->count - 1 ? 2 * mf_larger(own - 1, 0) : own;
     if (r->sizes[i] < 1)
       return MF_REFUSE(call, MF_INVALID_DIMENSION, "a transform needs 1 point or more, not {}",
@@ -138,7 +139,7 @@ static mf_tensor *frequencies(const char *op, bool is_half, mf_context *context,
   mf_call call;
   bool valid =
       mf_call_in(&call, op, context, error) && mf_check_dtype(&call, &dtype, MF_F32) &&
-      (mf_is_float(dtype) || mf_refuse_non_float(&call, "dtype", dtype)) &&
+      mf_check_concrete(&call, n) && (mf_is_float(dtype) || mf_refuse_non_float(&call, "dtype", dtype)) &&
       (n > 0 || MF_REFUSE(&call, MF_INVALID_DIMENSION, "n must be 1 or more, not {}", MF_INT("dim", n))) &&
       ((isfinite(spacing) && spacing != 0) || mf_fail_number(error, "d", spacing, "finite and other than 0"));
   if (!valid) return mf_call_tensor(&call, NULL);
@@ -165,7 +166,10 @@ static mf_tensor *shift(const char *op, int direction, const mf_tensor *x, const
   int64_t shifts[MF_MAX_RANK];
   unsigned mask;
   if (!node || !mf_check_axes(&call, axes, count, node->ndim, &mask)) return mf_call_tensor(&call, NULL);
-  for (int d = 0; d < node->ndim; d++) shifts[d] = mask >> d & 1 ? direction * (node->shape[d] / 2) : 0;
+  for (int d = 0; d < node->ndim; d++) {
+    if ((mask >> d & 1) && !mf_check_concrete(&call, node->shape[d])) return mf_call_tensor(&call, NULL);
+    shifts[d] = mask >> d & 1 ? direction * (node->shape[d] / 2) : 0;
+  }
   return mf_call_tensor(&call, mf_roll_node(&call.b, node, shifts));
 }
 

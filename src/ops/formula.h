@@ -45,6 +45,8 @@ static inline mf_node *positions(mf_builder *b, mf_dtype dtype, int axis, int nd
 }
 
 /* The narrower integer that counts to `size`. */
-static inline mf_dtype counter_dtype(int64_t size) { return size <= INT32_MAX ? MF_I32 : MF_I64; }
+static inline mf_dtype counter_dtype(int64_t size) {
+  return mf_size_bound(size) <= INT32_MAX ? MF_I32 : MF_I64;
+}
 
 #endif

@@ -1,11 +1,18 @@
 #include "ops/gather.h"
 
+#include "ops/data_check.h"
 #include "ops/formula.h"
 #include "ops/literal.h"
 #include "ops/read.h"
 #include "schedule/evaluate.h"
 
 enum { CHECKED_ON_HOST = 1024 };
+
+static bool refuse_element(mf_call *call, int64_t position, const mf_element *index, int64_t size) {
+  mf_detail detail = mf_element_detail("index", index);
+  if (detail.kind == MF_FIELD_INTEGER) detail.kind = MF_FIELD_INDEX;
+  return (void)position, mf_refuse_index(call, detail, size);
+}
 
 static bool check_on_host(mf_call *call, const void *data, mf_dtype dtype, int64_t count, int64_t size) {
   for (int64_t i = 0; i < count; i++) {
@@ -14,9 +21,7 @@ static bool check_on_host(mf_call *call, const void *data, mf_dtype dtype, int64
     if (dtype == MF_F64 && !mf_check_fits(call, &index, MF_I64, "indices")) return false;
     mf_element_store(&index, &value, MF_I64, 0);
     if (value >= call->origin && value - call->origin < size) continue;
-    mf_detail detail = mf_element_detail("index", &index);
-    if (detail.kind == MF_FIELD_INTEGER) detail.kind = MF_FIELD_INDEX;
-    return mf_refuse_index(call, detail, size);
+    return refuse_element(call, i, &index, size);
   }
   return true;
 }
@@ -40,18 +45,39 @@ static bool check_stored(mf_call *call, mf_node *indices, int64_t size) {
          check_downloaded(call, indices, size);
 }
 
+static bool refuse_any(mf_call *call, int64_t count, int64_t size) {
+  return (void)count, mf_refuse_position(call, call->origin, size);
+}
+
+/* Kernels hold a bad index within its axis, which must therefore have an element if there is any index. A
+ * traced number may count from the end, as a plain one does. */
+static mf_node *traced_indices(mf_call *call, mf_node *given, int64_t size, bool is_number) {
+  mf_builder *b = &call->b;
+  int64_t count = mf_size_product(b->context, given->shape, given->ndim);
+  int64_t room = mf_size_times(b->context, size, mf_size_high(b->context, count));
+  if (!mf_check_margin(call, mf_size_below(b->context, 0, size) ? 0 : mf_size_minus(b->context, room, count),
+                       refuse_any, count, size))
+    return NULL;
+  mf_node *wide = mf_build_cast(b, given, MF_I64), *sizes = mf_build_size(b, size, wide);
+  mf_node *places = minus(b, wide, integer(b, wide, call->origin));
+  if (is_number) places = choose(b, with_number(b, MF_P_LT, wide, 0), plus(b, wide, sizes), places);
+  mf_node *bad = combine(b, MF_P_OR, with_number(b, MF_P_LT, places, 0), combine(b, MF_P_LE, sizes, places));
+  return mf_check_data(call, bad, given, refuse_element, size) ? places : NULL;
+}
+
 mf_node *mf_checked_indices(mf_call *call, const mf_tensor *indices, int64_t size) {
   const mf_literal_data *literal = indices->node ? NULL : &indices->literal;
-  mf_dtype dtype = mf_tensor_dtype(indices);
+  mf_dtype dtype = indices->is_weak ? MF_I64 : mf_tensor_dtype(indices);
   if (!mf_is_integer(dtype) && !(literal && literal->storage == MF_F64))
     return MF_NO_NODE(mf_refuse_dtype(call, "indices", "integers", dtype));
   mf_node *node = mf_operand_as(call, indices, literal ? MF_I64 : dtype, "indices");
   if (!node) return NULL;
   if (literal && literal->ndim == 0) { /* a plain number, which may count from the end */
     int64_t index;
-    return mf_check_index(call, (int64_t)node->words[0], size, &index) ? integer(&call->b, node, index)
+    return mf_check_index(call, (int64_t)node->words[0], size, &index) ? mf_build_size(&call->b, index, node)
                                                                        : NULL;
   }
+  if (node->trace || mf_is_symbolic(size)) return traced_indices(call, node, size, indices->is_weak);
   if (literal ? !check_on_host(call, literal->data, literal->storage, literal->numel, size)
               : !check_stored(call, node, size))
     return NULL;
@@ -59,9 +85,9 @@ mf_node *mf_checked_indices(mf_call *call, const mf_tensor *indices, int64_t siz
 }
 
 mf_node *mf_spread_indices(mf_builder *b, mf_node *indices, const mf_node *x, int axis) {
-  int64_t shape[MF_MAX_RANK];
-  for (int d = 0; d < x->ndim; d++) shape[d] = d == axis ? indices->numel : x->shape[d];
-  return mf_build_along(b, mf_build_reshape(b, indices, 1, &indices->numel), axis, x->ndim, shape);
+  int64_t shape[MF_MAX_RANK], count = mf_size_product(b->context, indices->shape, indices->ndim);
+  for (int d = 0; d < x->ndim; d++) shape[d] = d == axis ? count : x->shape[d];
+  return mf_build_along(b, mf_build_flat(b, indices), axis, x->ndim, shape);
 }
 
 bool mf_taken_shape(mf_call *call, const mf_node *x, const mf_node *indices, int axis, int *ndim,
@@ -114,7 +140,7 @@ static mf_node *elementwise_indices(mf_call *call, const mf_node *x, const mf_te
   bool fits = true;
   for (int d = 0; d < x->ndim; d++) {
     largest[d] = d == *axis ? shape[d] : x->shape[d];
-    fits &= shape[d] <= largest[d];
+    fits &= mf_size_at_most(call->b.context, shape[d], largest[d]);
   }
   return fits ? mf_checked_indices(call, indices, x->shape[*axis])
               : MF_NO_NODE(mf_refuse_shape(call, "indices", x->ndim, largest, indices));

@@ -12,6 +12,13 @@ mf_node *mf_patched(mf_builder *b, mf_node *base, const mf_patch *patch) {
                         : mf_build_update(b, base, patch->values, patch->region);
 }
 
+mf_node *mf_part_under(mf_builder *b, mf_node *base, const mf_patch *patch) {
+  mf_view view;
+  mf_view_identity(&view, patch->values);
+  for (int d = 0; d < base->ndim && !patch->indices; d++) view.maps[d] = patch->region[d];
+  return patch->indices ? mf_build_gather(b, base, patch->indices, 0) : mf_build_view(b, base, &view);
+}
+
 static bool evaluate(mf_builder *b, mf_node *node) {
   return node && mf_evaluate(b->context, &node, 1, b->error);
 }
@@ -40,10 +47,7 @@ static mf_node *save_part(mf_builder *b, mf_node *base, const mf_patch *patch, i
                ? saved
                : NULL;
   }
-  mf_view view;
-  mf_view_identity(&view, values);
-  for (int d = 0; d < base->ndim && !patch->indices; d++) view.maps[d] = patch->region[d];
-  saved = patch->indices ? mf_build_gather(b, base, patch->indices, 0) : mf_build_view(b, base, &view);
+  saved = mf_part_under(b, base, patch);
   return evaluate(b, saved) ? saved : NULL;
 }
 

@@ -15,6 +15,8 @@ typedef struct mf_patch {
 
 /* The base with the patch applied, as ordinary pending work. */
 mf_node *mf_patched(mf_builder *b, mf_node *base, const mf_patch *patch);
+/* What the patch would overwrite. */
+mf_node *mf_part_under(mf_builder *b, mf_node *base, const mf_patch *patch);
 
 /* The same value, computed now. `base` is a handle's node, and the result must replace it there. */
 mf_node *mf_patch_in_place(mf_call *call, mf_node *base, const mf_patch *patch);

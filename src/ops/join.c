@@ -1,13 +1,20 @@
 /* Operations that grow a tensor, put several together, or take one apart. */
 #include "core/integers.h"
-#include "ops/call.h"
 #include "ops/formula.h"
+#include "ops/trace.h"
 
-/* A size past this is refused by the builder, so sums and products of sizes may stop here. */
-static const int64_t TOO_LARGE = INT64_C(1) << 61;
+static bool refuse_width(mf_call *call, int64_t width, int64_t is_on_empty_axis) {
+  return mf_fail_integer(call->b.error, "widths", width,
+                         is_on_empty_axis ? "0 on an empty axis, in this mode" : "0 or more");
+}
 
-static int64_t grown(int64_t size, int64_t extra) {
-  return mf_smaller(size + mf_smaller(extra, TOO_LARGE), TOO_LARGE);
+/* A kernel reflects only in an axis of two elements or more. */
+static bool check_edges(mf_call *call, mf_pad_mode mode, int64_t size, int64_t padded) {
+  mf_context *context = call->b.context;
+  if (mode == MF_PAD_CONSTANT || padded == size) return true;
+  if (mode == MF_PAD_REFLECT && mf_size_low(context, size) < 2 && !mf_check_concrete(call, size))
+    return false;
+  return mf_check_margin(call, mf_size_minus(context, size, 1), refuse_width, padded, true);
 }
 
 static mf_node *tile(mf_call *call, mf_node *x, const int64_t *counts, int count) {
@@ -17,7 +24,7 @@ static mf_node *tile(mf_call *call, mf_node *x, const int64_t *counts, int count
   mf_view view;
   mf_view_identity(&view, x);
   for (int d = x->ndim - count, i = 0; i < count; d++, i++) {
-    if (__builtin_mul_overflow(x->shape[d], counts[i], &view.shape[d])) view.shape[d] = TOO_LARGE;
+    view.shape[d] = mf_size_times(call->b.context, x->shape[d], counts[i]);
     view.maps[d].edge = MF_EDGE_WRAP;
   }
   return mf_build_view(&call->b, x, &view);
@@ -46,13 +53,12 @@ static mf_node *pad(mf_call *call, mf_node *x, const int64_t *widths, int pairs,
   mf_view_identity(&view, x);
   for (int d = 0; d < x->ndim; d++) {
     const int64_t *pair = widths + (pairs == 1 ? 0 : 2 * (size_t)d);
-    if (pair[0] < 0 || pair[1] < 0)
-      return MF_NO_NODE(mf_fail_integer(b->error, "widths", mf_smaller(pair[0], pair[1]), "0 or more"));
-    view.shape[d] = grown(grown(x->shape[d], pair[0]), pair[1]);
-    if (mode != MF_PAD_CONSTANT && x->shape[d] == 0 && view.shape[d] > 0)
-      return MF_NO_NODE(
-          mf_fail_integer(b->error, "widths", view.shape[d], "0 on an empty axis, in this mode"));
-    view.maps[d].start = mode == MF_PAD_CONSTANT ? pair[0] : -pair[0];
+    if (!mf_check_margin(call, pair[0], refuse_width, pair[0], false) ||
+        !mf_check_margin(call, pair[1], refuse_width, pair[1], false))
+      return NULL;
+    view.shape[d] = mf_size_plus(b->context, mf_size_plus(b->context, x->shape[d], pair[0]), pair[1]);
+    if (!check_edges(call, mode, x->shape[d], view.shape[d])) return NULL;
+    view.maps[d].start = mf_size_times(b->context, mode == MF_PAD_CONSTANT ? 1 : -1, pair[0]);
     view.maps[d].edge = edges[mode];
   }
   if (mode != MF_PAD_CONSTANT) return mf_build_view(b, x, &view);
@@ -98,7 +104,8 @@ static mf_node *join(mf_call *call, const mf_tensor *const *parts, int64_t count
   }
   for (int64_t i = 0; i < count; i++) {
     if (!check_part(call, parts[i], ndim, first, stacks ? MF_NO_AXIS : axis)) return NULL;
-    whole.shape[axis] = grown(whole.shape[axis], stacks ? 1 : mf_tensor_shape(parts[i])[axis]);
+    whole.shape[axis] =
+        mf_size_plus(b->context, whole.shape[axis], stacks ? 1 : mf_tensor_shape(parts[i])[axis]);
   }
   mf_dtype dtype = mf_common_dtype(parts, count);
   mf_node *result = mf_build(b, MF_NODE_UNWRITTEN, dtype, whole.ndim, whole.shape, 0, NULL);
@@ -106,7 +113,7 @@ static mf_node *join(mf_call *call, const mf_tensor *const *parts, int64_t count
     mf_node *part = mf_operand_as(call, parts[i], dtype, "part");
     if (stacks) part = mf_build_unsqueeze(b, part, axis);
     result = mf_build_update(b, result, part, whole.maps);
-    if (part) whole.maps[axis].start += part->shape[axis];
+    if (part) whole.maps[axis].start = mf_size_plus(b->context, whole.maps[axis].start, part->shape[axis]);
   }
   return result;
 }
@@ -127,13 +134,16 @@ static bool split(mf_call *call, mf_node *x, int64_t count, int64_t given_axis, 
   int axis;
   if (!mf_check_axis(call, given_axis, x->ndim, &axis)) return false;
   if (count < 1) return mf_fail_integer(call->b.error, "count", count, "at least 1");
-  if (x->shape[axis] % count != 0)
-    return MF_REFUSE(call, MF_NOT_DIVISIBLE, "a size of {} does not split into {} equal parts",
+  int64_t length, made = 0;
+  if (!mf_check_concrete(call, count)) return false;
+  if (!mf_size_divides(call->b.context, count, x->shape[axis], &length))
+    return mf_check_concrete(call, x->shape[axis]) &&
+           MF_REFUSE(call, MF_NOT_DIVISIBLE, "a size of {} does not split into {} equal parts",
                      MF_INT("value", x->shape[axis]), MF_INT("divisor", count), MF_TEXT("param", "count"));
-  int64_t length = x->shape[axis] / count, made = 0;
   mf_node_retain(x);
   for (; parts && made < count; made++) {
-    parts[made] = mf_call_handle(call, mf_build_slice(&call->b, x, axis, made * length, length, 1));
+    parts[made] = mf_call_handle(
+        call, mf_build_slice(&call->b, x, axis, mf_size_times(call->b.context, made, length), length, 1));
     if (!parts[made]) break;
   }
   mf_node_release(call->b.context, x);

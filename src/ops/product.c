@@ -22,10 +22,11 @@ mf_node *mf_multiply_matrices(mf_builder *b, mf_node *left, mf_node *right) {
   mf_dtype dtype = left->dtype;
   const int64_t shape[] = {left->shape[0], left->shape[1], right->shape[2]}, k = left->shape[2];
   if (left->numel == 0 || right->numel == 0) return mf_build_constant(b, mf_element_of(0), dtype, 3, shape);
-  double results = (double)shape[0] * (double)shape[1] * (double)shape[2];
+  const int64_t most[] = {mf_size_bound(shape[0]), mf_size_bound(shape[1]), mf_size_bound(shape[2])};
+  double results = (double)most[0] * (double)most[1] * (double)most[2];
   bool fuses = mf_kind_of(dtype) < MF_KIND_FLOAT || (shape[1] == 1 && shape[2] == 1) ||
-               (k <= MF_TINY && results >= MANY_RESULTS) || shape[1] > INT_MAX || shape[2] > INT_MAX ||
-               k > INT_MAX;
+               (k <= MF_TINY && results >= MANY_RESULTS) || most[1] > INT_MAX || most[2] > INT_MAX ||
+               mf_size_bound(k) > INT_MAX;
   if (fuses || !b->context->backend->multiplies_halves) {
     left = mf_build_cast(b, left, mf_working_dtype(dtype));
     right = mf_build_cast(b, right, mf_working_dtype(dtype));
@@ -51,12 +52,6 @@ static bool check_inner(mf_call *call, const mf_node *left, const mf_node *right
                    MF_INT(NULL, across), MF_INT(NULL, down));
 }
 
-static int64_t count_of(const int64_t *sizes, int count) {
-  int64_t product = 1;
-  for (int d = 0; d < count; d++) product *= sizes[d];
-  return product;
-}
-
 /* Every row of `left` against every column of `right`, as one product. */
 static mf_node *contract(mf_call *call, mf_node *left, mf_node *right) {
   mf_builder *b = &call->b;
@@ -69,8 +64,8 @@ static mf_node *contract(mf_call *call, mf_node *left, mf_node *right) {
     order[d] = d <= inner ? d - 1 : d;
     shape[left->ndim - 2 + d] = right->shape[order[d]];
   }
-  const int64_t rows[] = {1, count_of(shape, left->ndim - 1), k};
-  const int64_t columns[] = {1, k, count_of(shape + left->ndim - 1, right->ndim - 1)};
+  const int64_t rows[] = {1, mf_size_product(b->context, shape, left->ndim - 1), k};
+  const int64_t columns[] = {1, k, mf_size_product(b->context, shape + left->ndim - 1, right->ndim - 1)};
   mf_node *result = mf_multiply_matrices(b, mf_build_reshape(b, left, 3, rows),
                                          mf_build_reshape(b, mf_build_permute(b, right, order), 3, columns));
   return mf_build_reshape(b, result, ndim, shape);
@@ -82,8 +77,9 @@ static mf_node *batched(mf_builder *b, mf_node *x, const int64_t *batch, int bat
   for (int d = 0; d < batch_ndim + 2; d++)
     shape[d] = d < batch_ndim ? batch[d] : x->shape[x->ndim - 2 + d - batch_ndim];
   x = mf_build_broadcast(b, x, batch_ndim + 2, shape);
-  return x ? mf_build_reshape(
-                 b, x, 3, (int64_t[]){count_of(batch, batch_ndim), shape[batch_ndim], shape[batch_ndim + 1]})
+  return x ? mf_build_reshape(b, x, 3,
+                              (int64_t[]){mf_size_product(b->context, batch, batch_ndim), shape[batch_ndim],
+                                          shape[batch_ndim + 1]})
            : NULL;
 }
 
@@ -130,7 +126,8 @@ mf_tensor *mf_outer(const mf_tensor *a, const mf_tensor *b, mf_error *error) {
   mf_node *sides[2];
   if (!MF_BEGIN(&call, "outer", error, a, b) || !operands(&call, a, b, &sides[0], &sides[1]))
     return mf_call_tensor(&call, NULL);
-  const int64_t shape[] = {sides[0]->numel, sides[1]->numel};
+  int64_t shape[2];
+  for (int d = 0; d < 2; d++) shape[d] = mf_size_product(call.b.context, sides[d]->shape, sides[d]->ndim);
   for (int d = 0; d < 2; d++)
     sides[d] = mf_build_along(&call.b, mf_build_reshape(&call.b, sides[d], 1, &shape[d]), d, 2, shape);
   return mf_call_tensor(&call, mf_product(&call.b, sides[0], sides[1]));

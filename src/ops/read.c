@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/literal.h"
+#include "ops/trace.h"
 #include "schedule/evaluate.h"
 
 bool mf_download(mf_call *call, mf_node *node, void *data) {
@@ -45,9 +46,14 @@ void mf_widen_elements(void *data, int64_t count, mf_dtype from, mf_dtype to) {
   }
 }
 
+static mf_node *readable(mf_call *call, const char *op, const mf_tensor *x, mf_error *error) {
+  mf_node *node = mf_call_on(call, op, x, error);
+  return node && node->trace ? MF_NO_NODE(mf_refuse_traced(x->context, node, error)) : node;
+}
+
 bool mf_read(const mf_tensor *x, void *data, size_t bytes, mf_dtype dtype, mf_error *error) {
   mf_call call;
-  mf_node *node = mf_call_on(&call, "read", x, error);
+  mf_node *node = readable(&call, "read", x, error);
   bool done = node && mf_check_destination(&call, node->dtype, node->numel, data, bytes, &dtype) &&
               mf_download(&call, node, data);
   if (done) mf_widen_elements(data, node->numel, node->dtype, dtype);
@@ -81,7 +87,7 @@ static bool read_element(mf_call *call, mf_node *node, const int64_t *indices, v
 bool mf_read_element(const mf_tensor *x, const int64_t *indices, int ndim, void *data, size_t bytes,
                      mf_dtype dtype, mf_error *error) {
   mf_call call;
-  mf_node *node = mf_call_on(&call, "read_element", x, error);
+  mf_node *node = readable(&call, "read_element", x, error);
   bool done = node && mf_check_list(&call, indices, ndim, "indices") &&
               mf_check_rank(&call, "x", node->ndim, ndim) &&
               mf_check_destination(&call, node->dtype, 1, data, bytes, &dtype) &&
@@ -93,6 +99,7 @@ bool mf_read_element(const mf_tensor *x, const int64_t *indices, int ndim, void 
 static mf_node *moved(mf_call *call, const mf_tensor *source, mf_dtype dtype) {
   if (!source->node || source->context == call->b.context) return mf_operand_as(call, source, dtype, "data");
   mf_call from = {{source->context, call->b.error, NULL}, call->op, source->origin};
+  if (!mf_admit(&from, source)) return NULL;
   mf_node *node = source->node;
   if (mf_kind_of(dtype) >= MF_KIND_FLOAT && mf_node_is_tracked(source->context, node))
     return MF_NO_NODE(MF_REFUSE(call, MF_UNSUPPORTED, "{}; move the parameters first, or use stop_gradient",

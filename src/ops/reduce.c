@@ -4,6 +4,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/formula.h"
+#include "ops/trace.h"
 
 #define NAME_OF(constant, name) #name,
 static const char *const names[] = {MF_REDUCTIONS(NAME_OF)};
@@ -12,17 +13,21 @@ const char *mf_reduction_name(mf_reduction op) {
   return (unsigned)op < MF_REDUCTION_COUNT ? names[op] : NULL;
 }
 
-static int64_t length_of(const mf_node *x, unsigned axes) {
+static int64_t length_of(const mf_builder *b, const mf_node *x, unsigned axes) {
   int64_t length = 1;
   for (int d = 0; d < x->ndim; d++)
-    if (axes >> d & 1) length *= x->shape[d];
+    if (axes >> d & 1) length = mf_size_times(b->context, length, x->shape[d]);
   return length;
 }
 
 /* For reductions with no identity of their own, over axes that may be empty. */
-static mf_node *reduce_or(mf_builder *b, mf_primitive op, mf_node *x, unsigned axes, double if_empty) {
-  if (!x || length_of(x, axes) > 0) return mf_build_reduce(b, op, x, axes);
-  return number(b, mf_build_reduce(b, MF_P_ADD, x, axes), if_empty);
+static mf_node *reduce_or(mf_builder *b, mf_primitive op, mf_node *x, unsigned axes, double if_empty,
+                          bool may_be_empty) {
+  int64_t length = x ? length_of(b, x, axes) : 1;
+  if (length == 0) return number(b, mf_build_reduce(b, MF_P_ADD, x, axes), if_empty);
+  mf_node *extreme = mf_build_reduce(b, op, x, axes);
+  return mf_size_below(b->context, 0, length) || !may_be_empty ? extreme
+                                                               : with_number(b, op, extreme, if_empty);
 }
 
 mf_node *mf_sum_node(mf_builder *b, mf_node *x, unsigned axes) {
@@ -33,8 +38,10 @@ mf_node *mf_sum_node(mf_builder *b, mf_node *x, unsigned axes) {
 
 /* The parts of a complex product do not separate, so each axis is folded in half until one element is left.
  */
-static mf_node *product(mf_builder *b, mf_node *x, unsigned axes) {
+static mf_node *product(mf_call *call, mf_node *x, unsigned axes) {
+  mf_builder *b = &call->b;
   if (!mf_is_complex(x->dtype)) return mf_build_reduce(b, MF_P_MUL, x, axes);
+  if (!mf_check_concrete(call, length_of(b, x, axes))) return NULL;
   if (x->numel == 0) return number(b, mf_sum_node(b, x, axes), 1);
   for (int d = 0; x && d < x->ndim; d++) {
     while (x && (axes >> d & 1) && x->shape[d] > 1) {
@@ -50,13 +57,21 @@ static mf_node *product(mf_builder *b, mf_node *x, unsigned axes) {
   return x;
 }
 
-static mf_node *divided(mf_builder *b, mf_node *x, double divisor) {
-  if (!x || !mf_is_complex(x->dtype)) return with_number(b, MF_P_DIV, x, divisor);
-  return mf_complex_binary(b, MF_DIV, x, number(b, mf_build_part(b, x, 0), divisor));
+/* By length - ddof, or by 0 if that is negative. */
+static mf_node *divided(mf_builder *b, mf_node *x, int64_t length, double ddof) {
+  mf_node *real = mf_build_part(b, x, 0), *divisor;
+  if (!real) return NULL;
+  if (!mf_is_symbolic(length))
+    divisor = number(b, real, fmax((double)length - ddof, 0));
+  else if (ddof == 0)
+    divisor = mf_build_size(b, length, real);
+  else
+    divisor = with_number(b, MF_P_MAX, with_number(b, MF_P_SUB, mf_build_size(b, length, real), ddof), 0);
+  return mf_is_complex(x->dtype) ? mf_complex_binary(b, MF_DIV, x, divisor) : over(b, x, divisor);
 }
 
 static mf_node *mean(mf_builder *b, mf_node *x, unsigned axes) {
-  return divided(b, mf_sum_node(b, x, axes), (double)length_of(x, axes));
+  return divided(b, mf_sum_node(b, x, axes), length_of(b, x, axes), 0);
 }
 
 static mf_node *squared_magnitude(mf_builder *b, mf_node *x) {
@@ -69,8 +84,7 @@ static mf_node *variance(mf_builder *b, mf_node *x, unsigned axes, double ddof) 
   mf_node *centre = mf_build_broadcast(b, mean(b, x, axes), x->ndim, x->shape);
   mf_node *deviation =
       mf_is_complex(x->dtype) ? mf_complex_binary(b, MF_SUB, x, centre) : minus(b, x, centre);
-  return divided(b, mf_sum_node(b, squared_magnitude(b, deviation), axes),
-                 fmax((double)length_of(x, axes) - ddof, 0));
+  return divided(b, mf_sum_node(b, squared_magnitude(b, deviation), axes), length_of(b, x, axes), ddof);
 }
 
 /* The same value. A root's slope at zero is infinite, and no gradient passes there, as in PyTorch. */
@@ -84,7 +98,7 @@ static mf_node *norm(mf_call *call, mf_node *x, unsigned axes, double p) {
   if (p == 2) return apply(b, MF_P_SQRT, under_root(b, mf_sum_node(b, squared_magnitude(b, x), axes)));
   mf_node *sizes = mf_unary_node(call, MF_ABS, x);
   if (!sizes) return NULL;
-  if (isinf(p)) return reduce_or(b, p > 0 ? MF_P_MAX : MF_P_MIN, sizes, axes, p > 0 ? 0 : INFINITY);
+  if (isinf(p)) return reduce_or(b, p > 0 ? MF_P_MAX : MF_P_MIN, sizes, axes, p > 0 ? 0 : INFINITY, true);
   if (p == 0) return mf_sum_node(b, mf_build_cast(b, mf_build_cast(b, sizes, MF_BOOL), sizes->dtype), axes);
   if (p == 1) return mf_sum_node(b, sizes, axes);
   mf_node *sum = mf_sum_node(b, with_number(b, MF_P_POW, under_root(b, sizes), p), axes);
@@ -94,15 +108,20 @@ static mf_node *norm(mf_call *call, mf_node *x, unsigned axes, double p) {
 /* The least position that holds the extreme. A NaN is the extreme wherever there is one. */
 static mf_node *position_of_extreme(mf_call *call, mf_primitive op, mf_node *x, unsigned axes) {
   mf_builder *b = &call->b;
-  int64_t length = length_of(x, axes), shape[MF_MAX_RANK];
+  int64_t length = length_of(b, x, axes), shape[MF_MAX_RANK];
   for (int d = 0; d < x->ndim; d++) shape[d] = axes >> d & 1 ? x->shape[d] : 1;
   mf_node *order = mf_build_reshape(b, mf_build_iota(b, counter_dtype(length), length), x->ndim, shape);
   order = mf_build_broadcast(b, order, x->ndim, x->shape);
   mf_node *hit =
       combine(b, MF_P_EQ, x, mf_build_broadcast(b, mf_build_reduce(b, op, x, axes), x->ndim, x->shape));
   if (mf_is_float(x->dtype)) hit = combine(b, MF_P_OR, hit, combine(b, MF_P_NE, x, x));
-  mf_node *first = mf_build_reduce(b, MF_P_MIN, choose(b, hit, order, integer(b, order, length)), axes);
+  mf_node *first = mf_build_reduce(b, MF_P_MIN, choose(b, hit, order, mf_build_size(b, length, order)), axes);
   return with_number(b, MF_P_ADD, mf_build_cast(b, first, MF_I64), call->origin);
+}
+
+static bool refuse_empty(mf_call *call, int64_t axis, int64_t size) {
+  return MF_REFUSE(call, MF_EMPTY_REDUCTION, "axis {} has {} elements to choose from", MF_INDEX("axis", axis),
+                   MF_INT(NULL, size));
 }
 
 static bool check_extreme(mf_call *call, const mf_node *x, const int64_t *axes, int count) {
@@ -113,6 +132,9 @@ static bool check_extreme(mf_call *call, const mf_node *x, const int64_t *axes, 
     if (mf_check_axis(call, axis, x->ndim, &d) && x->shape[d] == 0)
       return MF_REFUSE(call, MF_EMPTY_REDUCTION, "axis {} of {} has no elements to choose from",
                        MF_INDEX("axis", axis), MF_SHAPE(NULL, x->ndim, x->shape));
+    if (!mf_check_margin(call, mf_size_minus(call->b.context, x->shape[d], 1), refuse_empty, axis,
+                         x->shape[d]))
+      return false;
   }
   return true;
 }
@@ -150,15 +172,15 @@ static mf_node *accumulate(mf_call *call, mf_reduction op, mf_node *x, unsigned 
   mf_builder *b = &call->b;
   switch (op) {
   case MF_SUM: return mf_sum_node(b, x, axes);
-  case MF_PROD: return product(b, x, axes);
+  case MF_PROD: return product(call, x, axes);
   case MF_MEAN: return mean(b, x, axes);
   case MF_VAR: return variance(b, x, axes, options->ddof);
   case MF_STD: return apply(b, MF_P_SQRT, under_root(b, variance(b, x, axes, options->ddof)));
   case MF_NORM: return norm(call, x, axes, options->p);
   case MF_MIN:
-  case MF_ALL: return reduce_or(b, MF_P_MIN, x, axes, 1);
+  case MF_ALL: return reduce_or(b, MF_P_MIN, x, axes, 1, op == MF_ALL);
   case MF_MAX:
-  case MF_ANY: return reduce_or(b, MF_P_MAX, x, axes, 0);
+  case MF_ANY: return reduce_or(b, MF_P_MAX, x, axes, 0, op == MF_ANY);
   default: return position_of_extreme(call, op == MF_ARGMIN ? MF_P_MIN : MF_P_MAX, x, axes);
   }
 }

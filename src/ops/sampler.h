@@ -7,6 +7,7 @@
 
 struct mf_generator {
   uint64_t seed, draws;
+  int64_t references; /* the creator's, and those of compiled functions */
 };
 
 /* A call that draws. Begin `call` as usual, then the sampler, and end both with mf_sampler_finish. */

@@ -1,6 +1,40 @@
 #include "ops/select.h"
 
 #include "core/integers.h"
+#include "ops/trace.h"
+
+/* floor(distance / step) + 1, where that is a polynomial. */
+static bool count_steps(mf_call *call, int64_t distance, int64_t step, int64_t *count) {
+  enum { LONGEST_STEP = 1024 };
+  mf_context *context = call->b.context;
+  for (int64_t rest = 0; rest < mf_smaller(step, LONGEST_STEP); rest++)
+    if (mf_size_divides(context, step, mf_size_plus(context, distance, step - rest), count)) return true;
+  *count = mf_divide_down(distance, step) + 1;
+  return mf_check_concrete(call, distance);
+}
+
+/* A range of symbolic length may turn out empty, with its end just before its start. */
+static bool resolve_symbolic(mf_call *call, const mf_selector *selector, int64_t step, int64_t size,
+                             mf_axis_map *map, int64_t *count) {
+  mf_context *context = call->b.context;
+  mf_selector_kind kind = selector->kind;
+  int64_t written[] = {kind == MF_SELECT_ALL ? (step > 0 ? call->origin : -1) : selector->from,
+                       kind == MF_SELECT_POINT   ? selector->from
+                       : kind == MF_SELECT_RANGE ? selector->to
+                       : step > 0                ? -1
+                                                 : call->origin};
+  int low = step<0, high = step> 0;
+  int64_t ends[] = {mf_index_from_zero(call, written[0], size), mf_index_from_zero(call, written[1], size)};
+  if (!count_steps(call, mf_size_minus(context, ends[high], ends[low]), mf_magnitude(step), count) ||
+      !mf_check_margin(call, ends[low], mf_refuse_position, written[low], size) ||
+      !mf_check_margin(call, mf_size_minus(context, size, mf_size_plus(context, ends[high], 1)),
+                       mf_refuse_position, written[high], size) ||
+      (mf_is_symbolic(*count) && !mf_check_margin(call, *count, mf_refuse_position, written[1], size)))
+    return false;
+  *count = mf_larger(*count, 0);
+  *map = (mf_axis_map){*count > 0 ? ends[0] : 0, *count > 1 ? step : 1, MF_NO_AXIS, MF_EDGE_NONE};
+  return true;
+}
 
 static bool resolve(mf_call *call, const mf_selector *selector, int64_t size, mf_axis_map *map,
                     int64_t *count) {
@@ -9,7 +43,11 @@ static bool resolve(mf_call *call, const mf_selector *selector, int64_t size, mf
     return mf_fail_integer(call->b.error, "kind", kind, "a kind of selector");
   int64_t step = kind == MF_SELECT_POINT ? 1 : selector->step;
   if (step == 0) return mf_fail_integer(call->b.error, "step", 0, "other than 0");
-  step = mf_larger(-size - 1, mf_smaller(step, size + 1));
+  if (!mf_check_concrete(call, step)) return false;
+  step = mf_larger(-mf_size_bound(size) - 1, mf_smaller(step, mf_size_bound(size) + 1));
+  if (call->b.context->symbols &&
+      (mf_is_symbolic(size) || mf_is_symbolic(selector->from) || mf_is_symbolic(selector->to)))
+    return resolve_symbolic(call, selector, step, size, map, count);
   int64_t from = step > 0 ? 0 : size - 1, to = step > 0 ? size - 1 : 0;
   if (kind != MF_SELECT_ALL && !mf_check_index(call, selector->from, size, &from)) return false;
   if (kind == MF_SELECT_RANGE && !mf_check_index(call, selector->to, size, &to)) return false;

@@ -1,8 +1,8 @@
 #include "ops/tensor.h"
 
 #include "core/error.h"
-#include "ops/call.h"
 #include "ops/literal.h"
+#include "ops/trace.h"
 
 mf_tensor *mf_tensor_create(mf_context *context, mf_node *node, int origin, mf_error *error) {
   mf_tensor *x = mf_recycler_take(&context->handles, sizeof *x);
@@ -15,7 +15,9 @@ mf_tensor *mf_tensor_create(mf_context *context, mf_node *node, int origin, mf_e
   x->context = context;
   x->node = NULL;
   x->origin = origin;
-  x->is_released = false;
+  x->is_released = x->is_weak = false;
+  x->trace = context->traces;
+  x->input = -1;
   x->references = 1;
   x->parent = NULL;
   x->literal.data = x->literal.single;
@@ -32,6 +34,7 @@ void mf_tensor_set(mf_tensor *x, mf_node *node) {
   mf_node_retain(node)->handles++;
   drop_node(x);
   x->node = node;
+  if (x->input >= 0) mf_trace_mirror_write(x);
 }
 
 void mf_tensor_release(mf_tensor *x) {
@@ -53,7 +56,12 @@ void mf_tensor_drop(mf_tensor *x) {
 }
 
 int mf_tensor_ndim(const mf_tensor *x) { return !x ? 0 : x->node ? x->node->ndim : x->literal.ndim; }
-int64_t mf_tensor_numel(const mf_tensor *x) { return !x ? 0 : x->node ? x->node->numel : x->literal.numel; }
+
+int64_t mf_tensor_numel(const mf_tensor *x) {
+  if (!x || !x->node) return x ? x->literal.numel : 0;
+  return x->node->trace ? mf_size_product(x->context, x->node->shape, x->node->ndim) : x->node->numel;
+}
+
 mf_context *mf_tensor_context(const mf_tensor *x) { return x ? x->context : NULL; }
 
 const int64_t *mf_tensor_shape(const mf_tensor *x) {
@@ -61,6 +69,7 @@ const int64_t *mf_tensor_shape(const mf_tensor *x) {
 }
 
 mf_dtype mf_tensor_dtype(const mf_tensor *x) {
+  if (x && x->is_weak) return MF_F32;
   return !x ? MF_DEFAULT_DTYPE : x->node ? x->node->dtype : mf_literal_dtype(&x->literal);
 }
 
@@ -79,6 +88,11 @@ mf_tensor *mf_copy(const mf_tensor *x, mf_error *error) {
 mf_tensor *mf_astype(const mf_tensor *x, mf_dtype dtype, mf_error *error) {
   mf_call call;
   bool valid = MF_BEGIN(&call, "astype", error, x) && mf_check_dtype(&call, &dtype, MF_DEFAULT_DTYPE);
-  mf_node *node = valid ? mf_operand_as(&call, x, x->node ? dtype : x->literal.storage, "x") : NULL;
+  mf_node *node = valid ? mf_operand_as(&call, x,
+                                        x->is_weak ? MF_F64
+                                        : x->node  ? dtype
+                                                   : x->literal.storage,
+                                        "x")
+                        : NULL;
   return mf_call_tensor(&call, mf_build_cast(&call.b, node, dtype));
 }

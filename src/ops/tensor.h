@@ -21,6 +21,9 @@ struct mf_tensor {
   int64_t references; /* the caller's, and one for each such result */
   mf_tensor *parent;  /* what it is an index of, if anything */
   int root_ndim;
+  bool is_weak;   /* a traced number; see ops/trace.h */
+  uint32_t trace; /* the latest trace that had begun when it was made, or that has captured it */
+  int32_t input;  /* its place among the inputs of the trace or call in progress, or -1 */
   union {
     mf_literal_data literal;
     mf_view place; /* with a parent: where it lies in the first of its ancestors */

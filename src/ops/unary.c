@@ -3,6 +3,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/formula.h"
+#include "ops/trace.h"
 
 enum {
   GIVES_FLOAT = 1,    /* integers become f32 first */
@@ -94,7 +95,9 @@ mf_node *mf_unary_node(mf_call *call, mf_unary_op op, mf_node *x) {
 mf_tensor *mf_unary(mf_unary_op op, const mf_tensor *x, mf_error *error) {
   mf_call call;
   const char *name = mf_unary_name(op);
-  mf_node *node = mf_call_on(&call, name ? name : "unary", x, error);
+  mf_tensor strong;
+  mf_node *node = mf_call_on(&call, name ? name : "unary", mf_as_strong(x, &strong), error);
   if (!name) node = MF_NO_NODE(mf_fail_integer(error, "op", op, "a unary operation"));
-  return mf_call_tensor(&call, mf_unary_node(&call, op, node));
+  mf_tensor *result = mf_call_tensor(&call, mf_unary_node(&call, op, node));
+  return x && x->is_weak ? mf_weakened(result) : result;
 }

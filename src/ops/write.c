@@ -10,12 +10,13 @@
 #include "ops/literal.h"
 #include "ops/read.h"
 #include "ops/select.h"
+#include "ops/trace.h"
 #include "schedule/evaluate.h"
 
 static bool begin_write(mf_call *call, const char *op, const mf_tensor *x, const mf_tensor *key,
                         const mf_tensor *value, mf_error *error) {
   return MF_BEGIN(call, op, error, x, key, value) &&
-         (x->node || mf_fail_text(error, "x", "a literal", "a tensor, to be written"));
+         ((x->node && !x->is_weak) || mf_fail_text(error, "x", "a literal", "a tensor, to be written"));
 }
 
 /* What x's place in its root holds now, which earlier writes to the root may have changed. */
@@ -36,7 +37,32 @@ static bool show(mf_call *call, mf_tensor *x, mf_node *value) {
 }
 
 static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
+  if (call->b.context->symbols && !mf_trace_check_arithmetic(call)) return false;
   return value && mf_bound_pending(call->b.context, value, call->b.error) && show(call, x, value);
+}
+
+/* A call may make a patch in the input's own memory, if it follows only other such. So that one writes back
+ * what was there, once a check on data has failed. */
+static mf_node *traced_patch(mf_call *call, const mf_tensor *root, mf_patch patch) {
+  mf_builder *b = &call->b;
+  mf_trace *trace = b->context->trace;
+  mf_trace_input *input = root->input < 0 ? NULL : &trace->inputs.items[root->input];
+  if (!input || input->patched != root->node || patch.values->numel == 0)
+    return mf_patched(b, root->node, &patch);
+  if (trace->passed)
+    patch.values = choose(b, mf_build_broadcast(b, trace->passed, patch.values->ndim, patch.values->shape),
+                          patch.values, mf_part_under(b, root->node, &patch));
+  mf_node *patched = mf_patched(b, root->node, &patch);
+  if (!patched || patched == patch.values) return patched;
+  patched->is_donor = true;
+  mf_node_release(b->context, input->patched);
+  return input->patched = mf_node_retain(patched);
+}
+
+static bool is_traced(const mf_node *base, const mf_patch *patch) {
+  bool moves = false;
+  for (int d = 0; d < base->ndim && !patch->indices; d++) moves |= mf_is_symbolic(patch->region[d].start);
+  return moves || base->trace || patch->values->trace || (patch->indices && patch->indices->trace);
 }
 
 /* A patch of a good part of the root stays lazy, so that it can fuse. So does one that a gradient flows
@@ -44,6 +70,7 @@ static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
 static bool apply_patch(mf_call *call, mf_tensor *x, const mf_patch *patch) {
   mf_node *base = mf_root_of(x)->node;
   if (!patch->values) return false;
+  if (is_traced(base, patch)) return commit(call, x, traced_patch(call, mf_root_of(x), *patch));
   bool is_small = patch->values->numel > 0 && MF_TINY * patch->values->numel < base->numel &&
                   !mf_node_is_tracked(call->b.context, base) &&
                   !mf_node_is_tracked(call->b.context, patch->values);
@@ -66,11 +93,11 @@ static mf_patch patch_view(mf_call *call, mf_tensor *x, mf_view view, mf_node *v
     const mf_axis_map *map = &view.maps[d];
     int64_t count = upright.shape[d] = map->axis == MF_NO_AXIS ? 1 : view.shape[map->axis];
     bool is_reversed = count > 1 && map->step < 0;
-    patch.region[d] = (mf_axis_map){map->start + (is_reversed ? map->step * (count - 1) : 0),
+    int64_t first = is_reversed ? mf_size_minus(call->b.context, count, 1) : 0;
+    patch.region[d] = (mf_axis_map){mf_size_multiply_add(call->b.context, map->step, first, map->start),
                                     count > 1 ? mf_magnitude(map->step) : 1, d, MF_EDGE_NONE};
     if (map->axis != MF_NO_AXIS)
-      upright.maps[map->axis] =
-          (mf_axis_map){is_reversed ? count - 1 : 0, is_reversed ? -1 : 1, d, MF_EDGE_NONE};
+      upright.maps[map->axis] = (mf_axis_map){first, is_reversed ? -1 : 1, d, MF_EDGE_NONE};
   }
   patch.values = mf_build_view(&call->b, value, &upright);
   return patch;
@@ -198,7 +225,7 @@ static bool assign_masked(mf_call *call, mf_tensor *x, const mf_tensor *key, mf_
   if (!matches) return mf_refuse_shape(call, "mask", rest < 0 ? base->ndim : mask->ndim, base->shape, key);
 
   if (value->ndim > rest && value->shape[0] != 1 && mask->ndim > 0) { /* a value for each true element */
-    int64_t rows[MF_MAX_RANK] = {mask->numel};
+    int64_t rows[MF_MAX_RANK] = {mf_size_product(b->context, mask->shape, mask->ndim)};
     for (int d = 0; d < rest; d++) rows[d + 1] = base->shape[mask->ndim + d];
     mf_node *flat = mf_build_reshape(b, base, rest + 1, rows);
     mf_patch patch;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/error.h"
+
 enum { MAX_PLANS = 1024, MAX_CACHED_NODES = 2048, MAX_PROGRAMS = 4096 };
 
 static void drop_plans(mf_evaluator *evaluator) {
@@ -100,7 +102,24 @@ static bool run_walk(mf_context *context, mf_error *error) {
   return done;
 }
 
+bool mf_refuse_traced(const mf_context *context, const mf_node *node, mf_error *error) {
+  for (int d = 0; d < node->ndim; d++)
+    if (mf_is_symbolic(node->shape[d]))
+      return MF_FAIL(error, MF_SYMBOLIC_SHAPE,
+                     "the tensor has no data: it is traced, and its shape depends on the variable {}",
+                     MF_TEXT("name", mf_symbol_name(context, node->shape[d])));
+  return MF_FAIL(
+      error, MF_NO_BUFFER, "the tensor has no data: {}",
+      MF_TEXT(
+          NULL,
+          context->symbols && node->trace == context->traces
+              ? "it is being traced, so use `where` to choose by it, or return it from the compiled function"
+              : "it was left over from the trace of a compiled function, which should return it instead"));
+}
+
 bool mf_evaluate(mf_context *context, mf_node *const *roots, size_t count, mf_error *error) {
+  for (size_t i = 0; i < count; i++)
+    if (roots[i]->trace) return mf_refuse_traced(context, roots[i], error);
   mf_walk *walk = &context->evaluator->walk;
   if (!mf_walk_graph(walk, roots, count, error)) return false;
   if (walk->visits.count == 0) return true;

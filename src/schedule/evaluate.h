@@ -18,6 +18,9 @@ void mf_evaluator_free(mf_context *context);
 /* Stores the roots, scheduled together. A failure changes no node. */
 bool mf_evaluate(mf_context *context, mf_node *const *roots, size_t count, mf_error *error);
 
+/* The error for asking the data of a traced node. Returns false. */
+bool mf_refuse_traced(const mf_context *context, const mf_node *node, mf_error *error);
+
 /* Marks as required the nodes that are worth storing for later. Whether there were any. */
 bool mf_require_reused(mf_walk *walk);
 

@@ -65,6 +65,8 @@ static bool describe_plan(mf_text *text, const mf_plan *plan, const mf_walk *wal
 char *mf_explain_nodes(mf_context *context, mf_node *const *roots, size_t count, mf_target target,
                        mf_error *error) {
   mf_evaluator *evaluator = context->evaluator;
+  for (size_t i = 0; i < count; i++)
+    if (roots[i]->trace && !mf_refuse_traced(context, roots[i], error)) return NULL;
   if (!mf_walk_graph(&evaluator->walk, roots, count, error)) return NULL;
   mf_require_reused(&evaluator->walk);
   mf_plan *plan = mf_plan_create(&evaluator->planner, &evaluator->walk, error);

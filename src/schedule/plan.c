@@ -16,12 +16,23 @@ void mf_plan_free(mf_plan *plan) {
   free(plan);
 }
 
+bool mf_program_load(mf_context *context, mf_program *program, mf_error *error) {
+  if (program->loaded) return true;
+  program->loaded = context->backend->load(context, program->kernel, error);
+  if (program->loaded) context->stats.kernels++;
+  return program->loaded != NULL;
+}
+
+void mf_program_release(mf_context *context, mf_program *program) {
+  if (--program->references > 0) return;
+  if (program->loaded) context->backend->unload(context, program->loaded);
+  free(program);
+}
+
 void mf_planner_drop_programs(mf_planner *planner, mf_context *context, size_t keep) {
   for (mf_program *program;
-       planner->programs.count >= keep && (program = mf_table_evict(&planner->programs));) {
-    if (program->loaded) context->backend->unload(context, program->loaded);
-    free(program);
-  }
+       planner->programs.count >= keep && (program = mf_table_evict(&planner->programs));)
+    mf_program_release(context, program);
 }
 
 void mf_planner_free(mf_planner *planner, mf_context *context) {
@@ -49,7 +60,7 @@ static mf_program *program_for(mf_planner *planner, const mf_kernel *kernel, mf_
     mf_fail_host_memory(error, bytes);
     return NULL;
   }
-  *program = (mf_program){NULL, memcpy(program + 1, kernel, bytes)};
+  *program = (mf_program){NULL, memcpy(program + 1, kernel, bytes), 1};
   if (mf_table_insert(&planner->programs, kernel, bytes, program, error)) return program;
   free(program);
   return NULL;

@@ -11,7 +11,12 @@
 typedef struct mf_program {
   void *loaded; /* the back end's, once it has been needed */
   mf_kernel *kernel;
+  int64_t references; /* the planner's, and those of recordings */
 } mf_program;
+
+/* Compiles it, unless that has been done. */
+bool mf_program_load(mf_context *context, mf_program *program, mf_error *error);
+void mf_program_release(mf_context *context, mf_program *program);
 
 typedef enum mf_step_kind {
   MF_STEP_BLANK, /* the target gets memory */

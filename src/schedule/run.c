@@ -174,10 +174,7 @@ static bool run_step(const run *r, int32_t index) {
 static bool load_programs(const run *r) {
   for (size_t s = 0; s < r->plan->steps.count; s++) {
     mf_program *program = r->plan->steps.items[s].program;
-    if (!program || program->loaded) continue;
-    program->loaded = r->context->backend->load(r->context, program->kernel, r->error);
-    if (!program->loaded) return false;
-    r->context->stats.kernels++;
+    if (program && !mf_program_load(r->context, program, r->error)) return false;
   }
   return true;
 }

@@ -1,0 +1,225 @@
+/* Calling a function. All that can fail for want of memory comes before its first command. */
+#include "ops/function_match.h"
+#include "ops/sampler.h"
+#include "schedule/evaluate.h"
+
+typedef struct invocation {
+  mf_call call;
+  mf_function *function;
+  mf_arrivals arrivals;
+  mf_tensor **made;          /* new handles for the results; or */
+  mf_tensor *const *targets; /* the tensors that they are written to */
+} invocation;
+
+/* ---- Inputs ---- */
+
+static bool evaluate_inputs(const invocation *v) {
+  const mf_function *function = v->function;
+  size_t pending = 0;
+  for (size_t i = 0; i < function->trace.inputs.count; i++) {
+    mf_node *node = function->tensors[i]->node;
+    if (node->kind != MF_NODE_STORED) function->nodes[pending++] = node;
+  }
+  return pending == 0 || mf_evaluate(function->context, function->nodes, pending, v->call.b.error);
+}
+
+static bool make_exclusive(mf_builder *b, mf_tensor *x) {
+  const mf_node *node = x->node;
+  if (!node->block || (node->references == 1 && node->block->references == 1)) return true;
+  mf_builder own = {b->context, b->error, NULL};
+  mf_node *copy = mf_build_stored(&own, node->dtype, node->ndim, node->shape);
+  bool copied = copy && b->context->backend->copy(b->context, copy->block->data, node->block->data,
+                                                  mf_node_bytes(node), b->error);
+  if (copied) mf_tensor_set(x, copy);
+  mf_builder_finish(&own);
+  return copied;
+}
+
+static bool lend_inputs(invocation *v) {
+  const mf_trace *trace = &v->function->trace;
+  for (size_t i = 0; i < trace->inputs.count; i++) {
+    mf_store *store = mf_store_of(&trace->recording, trace->inputs.items[i].buffer);
+    if (store->is_overwritten && !make_exclusive(&v->call.b, v->function->tensors[i])) return false;
+    store->block = v->function->tensors[i]->node->block;
+  }
+  return true;
+}
+
+/* ---- Outputs ---- */
+
+static bool check_target(mf_call *call, const mf_tensor *target, const mf_node *result) {
+  if (!mf_check_argument(call, target, "target") || !mf_check_context(call, target)) return false;
+  if (target->node->dtype != result->dtype)
+    return mf_refuse_dtype(call, "target", mf_dtype_name(result->dtype), target->node->dtype);
+  bool fits = target->node->ndim == result->ndim;
+  for (int d = 0; fits && d < result->ndim; d++) fits = target->node->shape[d] == result->shape[d];
+  return fits || mf_refuse_shape(call, "target", result->ndim, result->shape, target);
+}
+
+/* Whether the commands leave the input's value in its own block. */
+static bool stays_in_place(const mf_trace *trace, const mf_trace_input *input) {
+  return mf_store_of(&trace->recording, input->final_buffer) == mf_store_of(&trace->recording, input->buffer);
+}
+
+static bool build_outputs(invocation *v) {
+  const mf_function *function = v->function;
+  const mf_trace *trace = &function->trace;
+  mf_builder *b = &v->call.b;
+  for (size_t i = 0; i < trace->inputs.count; i++) {
+    const mf_node *old = function->tensors[i]->node;
+    bool moves = trace->inputs.items[i].is_written && !stays_in_place(trace, &trace->inputs.items[i]);
+    function->nodes[i] =
+        moves ? mf_build(b, MF_NODE_UNWRITTEN, old->dtype, old->ndim, old->shape, 0, NULL) : NULL;
+    if (moves && !function->nodes[i]) return false;
+  }
+  for (size_t r = 0; r < function->results.count; r++) {
+    const mf_result *result = &function->results.items[r];
+    int64_t shape[MF_MAX_RANK];
+    for (int d = 0; d < result->ndim; d++)
+      shape[d] = mf_size_value(&trace->recording, result->shape[d], v->arrivals.variables);
+    mf_node *node = function->nodes[trace->inputs.count + r] =
+        mf_build(b, MF_NODE_UNWRITTEN, result->dtype, result->ndim, shape, 0, NULL);
+    if (!node) return false;
+    if (v->made) v->made[r] = mf_tensor_create(function->context, node, function->origin, b->error);
+    if (v->made ? !v->made[r] : !check_target(&v->call, v->targets[r], node)) return false;
+  }
+  return true;
+}
+
+static void give_data(const mf_function *function, mf_node *node, int32_t buffer) {
+  if (!node || node->numel == 0) return;
+  mf_block *block = mf_store_of(&function->trace.recording, buffer)->block;
+  block->references++;
+  mf_node_store(function->context, node, block);
+}
+
+/* A write to the result of indexing goes to the tensor indexed. */
+static bool write_through(mf_tensor *x, mf_node *node, mf_error *error) {
+  if (x->parent)
+    return mf_assign(x, &(mf_tensor){.context = x->context, .node = node, .origin = x->origin}, error);
+  mf_tensor_set(x, node);
+  return true;
+}
+
+/* Every new node takes its block before any old one lets go, since inputs may have swapped theirs. */
+static bool deliver(const invocation *v) {
+  const mf_function *function = v->function;
+  const mf_trace_input *inputs = function->trace.inputs.items;
+  size_t count = function->trace.inputs.count;
+  for (size_t i = 0; i < count; i++) give_data(function, function->nodes[i], inputs[i].final_buffer);
+  for (size_t r = 0; r < function->results.count; r++)
+    give_data(function, function->nodes[count + r], function->results.items[r].buffer);
+  bool done = true;
+  for (size_t i = 0; i < count; i++) {
+    mf_tensor *x = function->tensors[i];
+    if (function->nodes[i]) mf_tensor_set(x, function->nodes[i]);
+    if (inputs[i].is_written && !inputs[i].is_captured && x->parent)
+      done &= write_through(x, x->node, v->call.b.error);
+  }
+  for (size_t r = 0; v->targets && r < function->results.count; r++)
+    done &= write_through(v->targets[r], function->nodes[count + r], v->call.b.error);
+  return done;
+}
+
+/* ---- Checks on data ---- */
+
+static bool fetch(const invocation *v, int32_t buffer, void *data, size_t bytes) {
+  mf_context *context = v->function->context;
+  const mf_block *block = mf_store_of(&v->function->trace.recording, buffer)->block;
+  return context->backend->download(context, data, block->data, bytes, v->call.b.error);
+}
+
+static bool check_data(invocation *v) {
+  const mf_trace *trace = &v->function->trace;
+  bool passed = true;
+  if (trace->data_checks.count > 0 && !fetch(v, v->function->passed_buffer, &passed, sizeof passed))
+    return false;
+  for (size_t i = 0; !passed && i < trace->data_checks.count; i++) {
+    const mf_kept_data_check *check = &trace->data_checks.items[i];
+    int64_t position;
+    double stored;
+    if (!fetch(v, check->position_buffer, &position, sizeof position)) return false;
+    if (position >= mf_size_value(&trace->recording, check->count, v->arrivals.variables)) continue;
+    if (!fetch(v, check->value_buffer, &stored, mf_dtype_size(check->dtype))) return false;
+    mf_element value = mf_element_load(&stored, check->dtype, 0);
+    return check->refuse(mf_blamed(&v->call, check->blame), position, &value,
+                         mf_size_value(&trace->recording, check->detail, v->arrivals.variables));
+  }
+  return true;
+}
+
+/* ---- Calls ---- */
+
+static bool replay(invocation *v) {
+  mf_trace *trace = &v->function->trace;
+  if (!evaluate_inputs(v) || !lend_inputs(v) || !build_outputs(v)) return false;
+  if (trace->generator) {
+    v->arrivals.seed = trace->generator->seed;
+    v->arrivals.draws = trace->generator->draws;
+  }
+  v->function->state = MF_RUNNING;
+  bool done = mf_replay_prepare(&trace->recording, &v->arrivals, v->call.b.error) &&
+              mf_replay_run(&trace->recording, v->call.b.error) && check_data(v) && deliver(v);
+  mf_replay_finish(&trace->recording);
+  v->function->state = MF_READY;
+  if (done && trace->generator) trace->generator->draws += trace->draws;
+  return done;
+}
+
+static mf_outcome begin(invocation *v, const mf_call_arguments *arguments, mf_error *error) {
+  mf_call *call = &v->call;
+  if (!mf_function_enter(call, "function_call", v->function, MF_READY, error) ||
+      !mf_check_untraced(call, call->b.context))
+    return MF_CALL_FAILED;
+  if (call->b.context->oldest_lineage) {
+    (void)MF_REFUSE(
+        call, MF_UNSUPPORTED, "{}",
+        MF_TEXT("reason", "gradients cannot flow through a traced function; take them inside it"));
+    return MF_CALL_FAILED;
+  }
+  mf_outcome outcome = mf_match_arguments(call, v->function, arguments, v->arrivals.variables);
+  if (outcome == MF_CALLED) v->arrivals.numbers = arguments->numbers;
+  return outcome;
+}
+
+static mf_outcome finish(invocation *v, mf_outcome outcome) {
+  mf_call_status(&v->call, outcome != MF_CALL_FAILED);
+  return outcome;
+}
+
+static bool check_outputs(invocation *v, const void *outputs, int64_t count) {
+  size_t expected = v->function->results.count;
+  if (count != (int64_t)expected)
+    return MF_REFUSE(&v->call, MF_OUTPUT_COUNT_MISMATCH,
+                     "the function returns {} tensors, and {} places came for them",
+                     MF_INT("expected", expected), MF_INT("actual", count));
+  return count == 0 || mf_check_present(&v->call, outputs, "results");
+}
+
+mf_outcome mf_function_match(mf_function *function, const mf_call_arguments *arguments, mf_error *error) {
+  invocation v = {.function = function};
+  return finish(&v, begin(&v, arguments, error));
+}
+
+mf_outcome mf_function_call(mf_function *function, const mf_call_arguments *arguments, mf_tensor **results,
+                            int64_t count, mf_error *error) {
+  invocation v = {.function = function, .made = results};
+  mf_outcome outcome = begin(&v, arguments, error);
+  if (outcome != MF_CALLED) return finish(&v, outcome);
+  if (!check_outputs(&v, results, count)) return finish(&v, MF_CALL_FAILED);
+  for (int64_t r = 0; r < count; r++) results[r] = NULL;
+  if (replay(&v)) return finish(&v, MF_CALLED);
+  for (int64_t r = 0; r < count; r++) {
+    mf_tensor_release(results[r]);
+    results[r] = NULL;
+  }
+  return finish(&v, MF_CALL_FAILED);
+}
+
+mf_outcome mf_function_call_into(mf_function *function, const mf_call_arguments *arguments,
+                                 mf_tensor *const *targets, int64_t count, mf_error *error) {
+  invocation v = {.function = function, .targets = targets};
+  mf_outcome outcome = begin(&v, arguments, error);
+  if (outcome == MF_CALLED && !(check_outputs(&v, targets, count) && replay(&v))) outcome = MF_CALL_FAILED;
+  return finish(&v, outcome);
+}
