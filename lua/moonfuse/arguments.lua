@@ -3,6 +3,7 @@
 -- Nothing here runs an argument's metamethods.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 
@@ -161,7 +162,7 @@ end
 function arguments.length(value, param, expected)
   if type(value) ~= "table" then reject(param, value, expected) end
   local length, keys = #value, 0
-  for key in next, value do
+  for key in entries(value) do
     if type(key) ~= "number" or key < 1 or key > length or key % 1 ~= 0 then
       reject_list(param, value, expected, "the key " .. describe(key))
     end
@@ -222,7 +223,7 @@ end
 function arguments.shift_options(value, options, takes_list)
   if type(value) ~= "table" or given(options) then return value, options end
   if not takes_list and not given(next(value)) then return nil, value end
-  for key in next, value do
+  for key in entries(value) do
     if type(key) == "string" then return nil, value end
   end
   return value, nil
@@ -240,7 +241,7 @@ function arguments.options(...)
     if not given(options) then return NO_OPTIONS end
     if type(options) ~= "table" then reject("options", options, "a table") end
     local plain = {}
-    for key, value in next, options do
+    for key, value in entries(options) do
       if not known[key] then
         reject(type(key) == "string" and key or "options", value, expected,
           ("expected %s, got the key %s"):format(expected, describe(key)))

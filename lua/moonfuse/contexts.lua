@@ -4,6 +4,7 @@ local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local collector = require "moonfuse.collector"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local settings = require "moonfuse.settings"
@@ -102,7 +103,7 @@ local function admit(context, own)
   end
   accounts[context] = collector.account(C.mf_context_stats(context), own)
   relist(context)
-  for listener in pairs(open_listeners) do listener(context) end
+  for listener in entries(open_listeners) do listener(context) end
 end
 
 ---@param device string? nil for the default device
@@ -170,7 +171,7 @@ function contexts.close(context)
 end
 
 collector.after_sweep(function()
-  for copy, link in pairs(closed) do
+  for copy, link in entries(closed) do
     if not next(link) then
       closed[copy] = nil
       C.mf_context_release(copy)
@@ -182,7 +183,7 @@ end)
 collector.after_sweep(function()
   if not next(created) then return end
   local reachable = {}
-  for _, context in pairs(by_object) do reachable[context] = true end
+  for _, context in entries(by_object) do reachable[context] = true end
   for _, context in ipairs(opened) do
     if created[context] and not reachable[context] and not rawequal(context, current)
         and C.mf_context_references(context) == 1 then
@@ -235,7 +236,7 @@ function contexts.opened() return opened end
 function contexts.release_all()
   collector.watch {}
   for _, context in ipairs(opened) do C.mf_context_release(context) end
-  for copy in pairs(closed) do C.mf_context_release(copy) end
+  for copy in entries(closed) do C.mf_context_release(copy) end
   opened, by_name, accounts, created, closed, current = {}, {}, {}, {}, {}, nil
 end
 

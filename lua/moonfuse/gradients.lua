@@ -3,6 +3,7 @@ local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
@@ -58,7 +59,7 @@ end
 local function filled(places, tensors)
   if type(places) == "number" then return tensors[places] end
   local tree = {}
-  for key, inner in pairs(places) do tree[key] = filled(inner, tensors) end
+  for key, inner in entries(places) do tree[key] = filled(inner, tensors) end
   return tree
 end
 

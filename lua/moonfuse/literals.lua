@@ -2,6 +2,7 @@
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 
@@ -41,7 +42,7 @@ local function check_nesting(value, depth, deepest)
   if type(value) ~= "table" or (deepest[value] or 0) >= depth then return end
   errors.check_limit("nesting", depth, C.MF_MAX_RANK)
   deepest[value] = depth
-  for _, item in next, value do check_nesting(item, depth + 1, deepest) end
+  for _, item in entries(value) do check_nesting(item, depth + 1, deepest) end
 end
 
 local function describe_length(length) return length and "a list of " .. length or "a single value" end

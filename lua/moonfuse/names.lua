@@ -1,5 +1,6 @@
 -- Between nested tables and the flat, dotted names that files hold: {layers = {{w = x}}} is "layers.1.w".
 local arguments = require "moonfuse.arguments"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 
@@ -13,7 +14,7 @@ local MAX_INDEX = 1e15 - 1
 
 --- Whether a table is the data of one tensor, as {1, 2} and {{1}, {2}} are, and not a list of values to name.
 local function is_data(value)
-  for key, item in next, value do
+  for key, item in entries(value) do
     if type(key) ~= "number" or handles.is_tensor(item) then return false end
   end
   for _ = 1, MAX_NESTING do
@@ -38,7 +39,7 @@ function names.flatten(tree)
   local found, values, visited = {}, {}, 0
   local function visit(branch, prefix, depth)
     errors.check_limit("nesting", depth, MAX_NESTING)
-    for key, value in next, branch do
+    for key, value in entries(branch) do
       visited = visited + 1
       errors.check_limit("values", visited, MAX_VALUES)
       local name = prefix .. key_text(key)

@@ -1,5 +1,6 @@
 -- Finding the tensors in nested tables, and evaluating them.
 local C = require "moonfuse.library"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
@@ -16,7 +17,7 @@ end
 --- The keys under which a table holds tensors or tables. They are sorted so that each run makes the same kernels.
 local function keys_to_follow(container)
   local keys = {}
-  for key, value in next, container do
+  for key, value in entries(container) do
     if type(value) == "table" or is_tensor(value) then keys[#keys + 1] = key end
   end
   table.sort(keys, key_before)

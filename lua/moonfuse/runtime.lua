@@ -4,6 +4,7 @@ local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
 local collector = require "moonfuse.collector"
 local contexts = require "moonfuse.contexts"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local settings = require "moonfuse.settings"
 
@@ -90,10 +91,10 @@ end
 ---@return mf.Settings
 function runtime.config(options)
   local changes = config_options(options)
-  for name, value in pairs(changes) do SETTING_CHECKS[name](value, name) end
+  for name, value in entries(changes) do SETTING_CHECKS[name](value, name) end
   rehearse(changes)
   apply_to_open_contexts(changes)
-  for name, value in pairs(changes) do settings[name] = value end
+  for name, value in entries(changes) do settings[name] = value end
   collector.reconsider()
   return current_settings()
 end

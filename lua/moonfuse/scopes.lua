@@ -5,6 +5,7 @@
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
 local collector = require "moonfuse.collector"
+local entries = require "moonfuse.entries"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
 
@@ -73,7 +74,7 @@ local function reachable(...)
     end
   end
   for _, container in ipairs(queue) do
-    for key, value in next, container do
+    for key, value in entries(container) do
       visit(key)
       visit(value)
     end
@@ -139,8 +140,8 @@ local function keep_all(...)
     end
   end
   local tensors = reachable(...)
-  for tensor in pairs(tensors) do operands.handle(tensor, "x") end
-  for tensor in pairs(tensors) do handles.keep(tensor) end
+  for tensor in entries(tensors) do operands.handle(tensor, "x") end
+  for tensor in entries(tensors) do handles.keep(tensor) end
 end
 
 --- Exempts tensors, or the tensors now in tables, from every scope, and returns its arguments.

@@ -2,6 +2,7 @@
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 
 local given, integer = arguments.given, arguments.integer
@@ -30,7 +31,7 @@ local function set_entry(selector, entry)
     return
   end
   if type(entry) ~= "table" then arguments.reject("index", entry, EXPECTED_ENTRY) end
-  for key in next, entry do
+  for key in entries(entry) do
     if not (rawequal(key, 1) or rawequal(key, 2) or rawequal(key, 3)) then
       arguments.reject("index", entry, EXPECTED_ENTRY, "a range has only the entries {from, to, step}")
     end

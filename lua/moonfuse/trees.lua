@@ -1,6 +1,7 @@
 -- Trees of tensors: a tensor, or nested tables that hold tensors among other values. Tables are walked in sorted key
 -- order, numbers first, and no metamethod runs.
 local arguments = require "moonfuse.arguments"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 
@@ -21,7 +22,7 @@ end
 --- The sorted keys under which a table holds tensors or tables.
 local function branches(container, param)
   local keys = {}
-  for key, value in next, container do
+  for key, value in entries(container) do
     if type(value) == "table" or is_tensor(value) then
       if type(key) ~= "string" and type(key) ~= "number" then
         arguments.reject(param, key, "a table whose keys are strings or numbers")
@@ -38,7 +39,7 @@ local function map(tree, param, visit, keeps_rest, path)
   local copy, depth = {}, #path + 1
   errors.check_limit("nesting", depth, MAX_NESTING)
   if keeps_rest then
-    for key, value in next, tree do copy[key] = value end
+    for key, value in entries(tree) do copy[key] = value end
   end
   for _, key in ipairs(branches(tree, param)) do
     path[depth] = key

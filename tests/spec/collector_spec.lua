@@ -130,6 +130,20 @@ describe("a script's finalizer", function()
     ]])
   end)
 
+  it("returns from calls whose loops over tables were compiled for other tables", function()
+    assert.equal("true", child.output([[
+      local numbers, x = {}, mf.ones(2)
+      for i = 1, 200 do numbers[i] = i end
+      for _ = 1, 50 do mf.eval(mf.keep(numbers)) end
+      getmetatable(newproxy(true)).__gc = function()
+        mf.eval(mf.keep { name = { x }, { true }, {} })
+        finished = true
+      end
+      collectgarbage()
+      print(finished)
+    ]], "timeout 120"))
+  end)
+
   it("gets an error table if it runs after the state has released its tensors", function()
     local script = [[
       local mf, x
