@@ -38,6 +38,9 @@ libinternal_la_SOURCES = \
   src/cpu/custom.c \
   src/cpu/fft.c \
   src/cpu/fftw.c \
+  src/cpu/radix.c \
+  src/cpu/scan.c \
+  src/cpu/sort.c \
   src/cpu/sweep_f32.c \
   src/cpu/sweep_f64.c \
   src/cpu/toolchain.c \
@@ -66,6 +69,7 @@ libinternal_la_SOURCES = \
   src/grad/primitives.c \
   src/grad/reductions.c \
   src/grad/routines.c \
+  src/grad/scan.c \
   src/grad/sum.c \
   src/grad/tape.c \
   src/grad/update_rules.c \
@@ -110,6 +114,7 @@ libinternal_la_SOURCES = \
   src/ops/context.c \
   src/ops/create.c \
   src/ops/data_check.c \
+  src/ops/einsum.c \
   src/ops/eval.c \
   src/ops/fft.c \
   src/ops/function.c \
@@ -120,14 +125,20 @@ libinternal_la_SOURCES = \
   src/ops/in_place.c \
   src/ops/join.c \
   src/ops/literal.c \
+  src/ops/mask.c \
   src/ops/move.c \
   src/ops/product.c \
   src/ops/profile.c \
   src/ops/random.c \
+  src/ops/random_indices.c \
+  src/ops/random_state.c \
   src/ops/read.c \
   src/ops/reduce.c \
   src/ops/sampler.c \
+  src/ops/scan.c \
   src/ops/select.c \
+  src/ops/sort.c \
+  src/ops/subscripts.c \
   src/ops/symbolic.c \
   src/ops/tensor.c \
   src/ops/trace.c \
@@ -168,6 +179,8 @@ libinternal_la_SOURCES += \
   src/cuda/fft.c \
   src/cuda/memory.c \
   src/cuda/program.c \
+  src/cuda/scan.c \
+  src/cuda/sort.c \
   src/cuda/status.c \
   src/cuda/streams.c \
   src/cuda/window.c

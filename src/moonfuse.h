@@ -281,6 +281,16 @@ MF_API mf_tensor *mf_random_normal(mf_context *context, mf_generator *generator,
 /* Both bounds are included. The default dtype is i64. */
 MF_API mf_tensor *mf_random_integers(mf_context *context, mf_generator *generator, const int64_t *shape,
                                      int ndim, int64_t low, int64_t high, mf_dtype dtype, mf_error *error);
+/* Each of `n` indices once, in random order. The default dtype is i64. */
+MF_API mf_tensor *mf_random_permutation(mf_context *context, mf_generator *generator, int64_t n,
+                                        mf_dtype dtype, mf_error *error);
+/* An index along the last axis for each row, with the probabilities of its softmax. A row that holds NaN or
+ * only -inf is MF_INVALID_ARGUMENT. The default dtype is i64. */
+MF_API mf_tensor *mf_random_categorical(mf_generator *generator, const mf_tensor *logits, mf_dtype dtype,
+                                        mf_error *error);
+/* Two u64, from which mf_generator_set_state resumes the stream. */
+MF_API mf_tensor *mf_generator_state(mf_context *context, const mf_generator *generator, mf_error *error);
+MF_API bool mf_generator_set_state(mf_generator *generator, const mf_tensor *state, mf_error *error);
 
 /* ---- Handles ---- */
 
@@ -375,6 +385,18 @@ typedef struct mf_reduce_options {
 MF_API mf_tensor *mf_reduce(mf_reduction op, const mf_tensor *x, const int64_t *axes, int count,
                             const mf_reduce_options *options, mf_error *error);
 
+/* ---- Order ---- */
+
+/* Integers and bool give i64, except that u64 stays. Floats accumulate in f64. */
+MF_API mf_tensor *mf_cumsum(const mf_tensor *x, int64_t axis, mf_error *error);
+MF_API mf_tensor *mf_cumprod(const mf_tensor *x, int64_t axis, mf_error *error);
+/* Of a real dtype. In either direction equal elements stay in order, -0 equals 0, and NaN comes last. */
+MF_API mf_tensor *mf_sort(const mf_tensor *x, int64_t axis, bool descending, mf_error *error);
+MF_API mf_tensor *mf_argsort(const mf_tensor *x, int64_t axis, bool descending, mf_error *error);
+/* Writes the first `k` of what those two give, descending if `largest`. */
+MF_API bool mf_topk(const mf_tensor *x, int64_t k, int64_t axis, bool largest, mf_tensor **values,
+                    mf_tensor **indices, mf_error *error);
+
 /* ---- Movement ---- */
 
 typedef enum mf_pad_mode { MF_PAD_CONSTANT, MF_PAD_EDGE, MF_PAD_REFLECT, MF_PAD_WRAP } mf_pad_mode;
@@ -432,8 +454,11 @@ MF_API mf_tensor *mf_scatter(const mf_tensor *x, const mf_tensor *indices, const
                              int64_t axis, mf_error *error);
 MF_API mf_tensor *mf_scatter_add(const mf_tensor *x, const mf_tensor *indices, const mf_tensor *values,
                                  int64_t axis, mf_error *error);
-/* x[key]: an integer key takes along the first axis. Reading by a bool key is MF_UNSUPPORTED. */
+/* x[key]: an integer key takes along the first axis. A bool key is a mask over x's first axes, which become
+ * one axis of the elements where it is true; that waits for the device, to learn how many. */
 MF_API mf_tensor *mf_index_by(const mf_tensor *x, const mf_tensor *key, mf_error *error);
+/* [count, ndim]: the indices of the elements that are not zero, in row-major order. It waits likewise. */
+MF_API mf_tensor *mf_nonzero(const mf_tensor *x, mf_error *error);
 
 /* ---- Writes. Each changes x alone, and keeps its shape and dtype; `value` is broadcast. ---- */
 
@@ -455,6 +480,9 @@ MF_API mf_tensor *mf_matmul(const mf_tensor *a, const mf_tensor *b, mf_error *er
 MF_API mf_tensor *mf_dot(const mf_tensor *a, const mf_tensor *b, mf_error *error);
 /* Of the flattened operands. */
 MF_API mf_tensor *mf_outer(const mf_tensor *a, const mf_tensor *b, mf_error *error);
+/* NumPy's subscripts, such as "...ij,jk->...ik", for 1 to 64 operands. */
+MF_API mf_tensor *mf_einsum(const char *spec, const mf_tensor *const *operands, int64_t count,
+                            mf_error *error);
 
 /* ---- Fourier transforms, with NumPy's meanings ---- */
 

@@ -34,7 +34,7 @@ local mf = {
 local NOT_METHODS = {
   grad = true, value_and_grad = true,
   tensor = true, zeros = true, ones = true, full = true, eye = true, range = true, linspace = true,
-  concat = true, stack = true, sync = true, timeit = true, scope = true, profile = true,
+  concat = true, stack = true, einsum = true, sync = true, timeit = true, scope = true, profile = true,
 }
 
 local methods = {}
@@ -44,6 +44,7 @@ for _, group in ipairs {
   require "moonfuse.inspect",
   require "moonfuse.elementwise",
   require "moonfuse.reduce",
+  require "moonfuse.order",
   require "moonfuse.move",
   require "moonfuse.index",
   require "moonfuse.write",

@@ -5,6 +5,7 @@ local call = require "moonfuse.call"
 local contexts = require "moonfuse.contexts"
 local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
+local operands = require "moonfuse.operands"
 
 local number, report, result = arguments.number, errors.report, call.result
 
@@ -69,6 +70,35 @@ local integers_options = arguments.options("dtype", "device")
 function random.integers(low, high, shape, options)
   low, high = arguments.integer(low, "low"), arguments.integer(high, "high")
   return draw(C.mf_random_integers, shape, low, high, integers_options(options))
+end
+
+--- 1 to `n` in random order.
+---@param n mf.Integer
+---@param options? mf.CreateOptions
+function random.permutation(n, options)
+  n, options = arguments.integer(n, "n"), integers_options(options)
+  local dtype = dtypes.optional(options.dtype)
+  local context = contexts.optional(options.device) or contexts.current()
+  return result(C.mf_random_permutation(context, generator(), n, dtype, report))
+end
+
+--- One index along the last axis for each row, with the probabilities of its softmax.
+---@param logits mf.Operand
+---@param options? mf.CreateOptions by default the device is that of `logits`
+function random.categorical(logits, options)
+  options = integers_options(options)
+  local dtype, context = dtypes.optional(options.dtype), contexts.optional(options.device)
+  local source = operands.one(logits, "logits", context)
+  if context then source = operands.temporary(C.mf_convert(context, source, C.MF_DEFAULT_DTYPE, report)) end
+  return result(C.mf_random_categorical(generator(), source, dtype, report))
+end
+
+--- A small tensor from which `set_state` resumes the stream.
+function random.state() return result(C.mf_generator_state(contexts.current(), generator(), report)) end
+
+---@param state mf.Tensor|mf.Integer[] what `state` gave, or its `totable`
+function random.set_state(state)
+  errors.check(C.mf_generator_set_state(generator(), operands.one(state, "state"), report))
 end
 
 return { functions = call.define_all(random), generator = generator, release_generator = release_generator }

@@ -8,6 +8,7 @@
 #include "core/integers.h"
 #include "cpu/attention.h"
 #include "cpu/compiler.h"
+#include "cpu/order.h"
 #include "cpu/toolchain.h"
 
 enum {
@@ -172,7 +173,9 @@ const mf_backend mf_cpu_backend = {
     .run_transform = mf_cpu_run_transform,
     .release_transform = mf_cpu_release_transform,
     .transform = mf_cpu_transform,
-    .routines = {[MF_ROUTINE_ATTENTION] = &mf_cpu_attention,
+    .routines = {[MF_ROUTINE_SCAN] = &mf_cpu_scan,
+                 [MF_ROUTINE_SORT] = &mf_cpu_sort,
+                 [MF_ROUTINE_ATTENTION] = &mf_cpu_attention,
                  [MF_ROUTINE_CONVOLUTION] = &mf_cpu_convolution,
                  [MF_ROUTINE_POOLING] = &mf_cpu_pooling},
 };

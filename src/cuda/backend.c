@@ -2,6 +2,7 @@
 #include "cuda/attention.h"
 #include "cuda/builtin.h"
 #include "cuda/device.h"
+#include "cuda/order.h"
 
 #include <stdio.h>
 
@@ -116,7 +117,9 @@ static const mf_backend backend = {
     .custom = &mf_gpu_custom,
     .gemm = mf_gpu_gemm,
     .transform = mf_gpu_transform,
-    .routines = {[MF_ROUTINE_ATTENTION] = &mf_gpu_attention,
+    .routines = {[MF_ROUTINE_SCAN] = &mf_gpu_scan,
+                 [MF_ROUTINE_SORT] = &mf_gpu_sort,
+                 [MF_ROUTINE_ATTENTION] = &mf_gpu_attention,
                  [MF_ROUTINE_CONVOLUTION] = &mf_gpu_convolution,
                  [MF_ROUTINE_POOLING] = &mf_gpu_pooling},
     .prepare_gemm = mf_gpu_prepare_gemm,

@@ -1,9 +1,11 @@
 /* The gradient of each routine lives beside the operation that builds it. */
 #include "grad/rules.h"
+#include "grad/scan.h"
 #include "nn/attention.h"
 #include "nn/convolution.h"
 
 static mf_library_rule *const rules[MF_ROUTINE_COUNT] = {
+    [MF_ROUTINE_SCAN] = mf_scan_gradient,
     [MF_ROUTINE_ATTENTION] = mf_attention_gradient,
     [MF_ROUTINE_CONVOLUTION] = mf_convolution_gradient,
     [MF_ROUTINE_POOLING] = mf_pooling_gradient,

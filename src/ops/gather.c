@@ -3,6 +3,7 @@
 #include "ops/data_check.h"
 #include "ops/formula.h"
 #include "ops/literal.h"
+#include "ops/mask.h"
 #include "ops/read.h"
 #include "schedule/evaluate.h"
 
@@ -121,11 +122,9 @@ mf_tensor *mf_take(const mf_tensor *x, const mf_tensor *indices, int64_t axis, m
 
 mf_tensor *mf_index_by(const mf_tensor *x, const mf_tensor *key, mf_error *error) {
   mf_call call;
-  bool valid =
-      MF_BEGIN(&call, "index_by", error, x, key) && mf_check_min_rank(&call, "x", mf_tensor_ndim(x), 1);
-  if (valid && mf_tensor_dtype(key) == MF_BOOL)
-    valid = MF_REFUSE(&call, MF_UNSUPPORTED, "{}",
-                      MF_TEXT("reason", "a mask can be assigned through, but not read through; use where"));
+  if (!MF_BEGIN(&call, "index_by", error, x, key)) return mf_call_tensor(&call, NULL);
+  if (mf_tensor_dtype(key) == MF_BOOL) return mf_call_tensor(&call, mf_read_masked(&call, x, key));
+  bool valid = mf_check_min_rank(&call, "x", mf_tensor_ndim(x), 1);
   return mf_call_tensor(&call, valid ? take(&call, x, key, call.origin) : NULL);
 }
 

@@ -1,4 +1,6 @@
 /* Uniform, normal and whole random numbers. */
+#include "ops/random.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -123,7 +125,7 @@ static bool holds_all_up_to(int64_t bound, mf_dtype dtype) {
   return bound <= limit && bound >= (dtype == MF_BOOL ? 0 : -limit);
 }
 
-static bool check_bound(mf_call *call, const char *param, int64_t bound, mf_dtype dtype) {
+bool mf_check_whole_bound(mf_call *call, const char *param, int64_t bound, mf_dtype dtype) {
   mf_element element = mf_element_of_integer(bound);
   if (mf_is_integer(dtype)) return mf_check_fits(call, &element, dtype, param);
   return holds_all_up_to(bound, dtype) ||
@@ -134,7 +136,9 @@ static bool check_bound(mf_call *call, const char *param, int64_t bound, mf_dtyp
 static mf_node *integers(mf_sampler *s, int64_t low, int64_t high, mf_dtype dtype) {
   mf_builder *b = &s->call.b;
   if (high < low) return MF_NO_NODE(mf_fail_integer(b->error, "high", high, "at least low"));
-  if (!check_bound(&s->call, "low", low, dtype) || !check_bound(&s->call, "high", high, dtype)) return NULL;
+  if (!mf_check_whole_bound(&s->call, "low", low, dtype) ||
+      !mf_check_whole_bound(&s->call, "high", high, dtype))
+    return NULL;
   mf_node *offsets = mf_build_cast(b, below(s, (uint64_t)high - (uint64_t)low + 1), MF_I64);
   return mf_build_cast(b, plus(b, offsets, integer(b, offsets, low)), dtype);
 }

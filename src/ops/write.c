@@ -8,7 +8,7 @@
 #include "ops/gather.h"
 #include "ops/in_place.h"
 #include "ops/literal.h"
-#include "ops/read.h"
+#include "ops/mask.h"
 #include "ops/select.h"
 #include "ops/trace.h"
 #include "schedule/evaluate.h"
@@ -184,8 +184,7 @@ static bool patch_rows(mf_call *call, const mf_node *base, mf_node *indices, mf_
   if (!base || !indices || !mf_taken_shape(call, base, indices, 0, &ndim, shape)) return false;
   patch->indices = mf_spread_indices(b, indices, base, 0);
   if (!patch->indices) return false;
-  value = mf_build_reshape(b, fit(call, value, ndim, shape), base->ndim, patch->indices->shape);
-  patch->values = mf_settle_repeats(b, patch->indices, value, 0, base->shape[0]);
+  patch->values = mf_build_reshape(b, fit(call, value, ndim, shape), base->ndim, patch->indices->shape);
   return patch->values != NULL;
 }
 
@@ -194,42 +193,20 @@ static bool assign_rows(mf_call *call, mf_tensor *x, const mf_tensor *key, mf_no
   mf_patch patch;
   if (!patch_rows(call, x->node, mf_checked_indices(call, key, x->node->shape[0]), value, &patch))
     return false;
+  patch.values = mf_settle_repeats(&call->b, patch.indices, patch.values, 0, x->node->shape[0]);
   return x->parent ? write_all(call, x, mf_patched(&call->b, current(call, x), &patch))
                    : apply_patch(call, x, &patch);
 }
 
-/* The flat positions at which a mask is true. Their number must be known here, so the mask comes to the host.
- */
-static mf_node *true_positions(mf_call *call, mf_node *mask) {
-  uint8_t *flags = mf_download_copy(call, mask);
-  if (!flags) return NULL;
-  int64_t count = 0;
-  for (int64_t i = 0; i < mask->numel; i++) count += flags[i];
-  int64_t *found = malloc((size_t)(count + 1) * sizeof *found);
-  for (int64_t i = 0, next = 0; found && i < mask->numel; i++)
-    if (flags[i]) found[next++] = i;
-  mf_node *node = found ? mf_upload(call, found, MF_I64, 1, &count)
-                        : MF_NO_NODE(mf_fail_host_memory(call->b.error, (size_t)count * sizeof *found));
-  free(flags);
-  free(found);
-  return node;
-}
-
 static bool assign_masked(mf_call *call, mf_tensor *x, const mf_tensor *key, mf_node *value) {
   mf_builder *b = &call->b;
-  mf_node *base = current(call, x), *mask = mf_operand_as(call, key, MF_BOOL, "mask");
+  mf_node *base = current(call, x), *mask = mf_checked_mask(call, base, key);
   if (!base || !mask) return false;
   int rest = base->ndim - mask->ndim;
-  bool matches = rest >= 0;
-  for (int d = 0; matches && d < mask->ndim; d++) matches = mask->shape[d] == base->shape[d];
-  if (!matches) return mf_refuse_shape(call, "mask", rest < 0 ? base->ndim : mask->ndim, base->shape, key);
-
   if (value->ndim > rest && value->shape[0] != 1 && mask->ndim > 0) { /* a value for each true element */
-    int64_t rows[MF_MAX_RANK] = {mf_size_product(b->context, mask->shape, mask->ndim)};
-    for (int d = 0; d < rest; d++) rows[d + 1] = base->shape[mask->ndim + d];
-    mf_node *flat = mf_build_reshape(b, base, rest + 1, rows);
+    mf_node *flat = mf_masked_rows(call, base, mask);
     mf_patch patch;
-    return patch_rows(call, flat, true_positions(call, mask), value, &patch) &&
+    return patch_rows(call, flat, mf_true_positions(call, mask), value, &patch) &&
            write_all(call, x, mf_build_reshape(b, mf_patched(b, flat, &patch), base->ndim, base->shape));
   }
   value = mf_build_broadcast(b, fit(call, value, rest, base->shape + mask->ndim), base->ndim, base->shape);
