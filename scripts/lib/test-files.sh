@@ -5,8 +5,8 @@
 
 # Names that start with these take the longest, roughly in this order. They go first, so that no core is left
 # alone with one at the end.
-longest_first=(random_graph same_bits unary binary reduction casts examples movement indexing products fft sizes accuracy
-  laziness collector math gpu_kit)
+longest_first=(random_graph convolution same_bits unary binary reduction casts examples movement indexing products
+  fft sizes accuracy laziness collector math gpu_kit)
 
 # test_files_in PATH: the specs and C tests in a folder, or the one that is named.
 test_files_in() {
@@ -21,7 +21,7 @@ belongs_in() {
   case $2 in
   tests/c/cudasim_* | tests/spec/simulated/*) [[ $1 == simulated ]] ;;
   # These ask the real NVRTC, whose name the simulator takes, and run on no device.
-  tests/spec/nvrtc_spec.lua | tests/spec/machine_code_spec.lua) [[ $1 != simulated ]] ;;
+  tests/spec/nvrtc_spec.lua | tests/spec/*machine_code_spec.lua) [[ $1 != simulated ]] ;;
   # It checks formulas that are the same on every device, with more kernels than the simulator has time for.
   tests/spec/nn_differences_spec.lua) [[ $1 != simulated ]] ;;
   # It runs its copy of the kit on the CPU.
