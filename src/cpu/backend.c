@@ -14,6 +14,7 @@
 enum {
   CACHE_LINE = 64,
   HUGE_PAGE = 2 << 20,
+  LAZILY_CLEARED = 16 << 20,
   STAGGER_BYTES = 64 << 10,
   STAGGER_STEP = 73 * CACHE_LINE,
   /* In units of a kernel's cost: less than this is not worth waking a worker for. */
@@ -75,9 +76,17 @@ static bool copy(mf_context *context, void *target, const void *source, size_t b
   return true;
 }
 
+/* Huge pages that are given back return as zeros, when they are first touched. */
 static bool clear(mf_context *context, void *target, size_t bytes, mf_error *error) {
   (void)context, (void)error;
-  memset(target, 0, bytes);
+  size_t head = -(uintptr_t)target % HUGE_PAGE;
+  size_t pages = bytes >= LAZILY_CLEARED ? (bytes - head) / HUGE_PAGE * HUGE_PAGE : 0;
+  if (pages && madvise((char *)target + head, pages, MADV_DONTNEED) == 0) {
+    memset(target, 0, head);
+    memset((char *)target + head + pages, 0, bytes - head - pages);
+  } else {
+    memset(target, 0, bytes);
+  }
   return true;
 }
 

@@ -84,16 +84,17 @@ bool mf_copy_bytes(mf_call *call, mf_location target, mf_location source, size_t
   mf_error *error = call->b.error;
   if (!mf_check_not_traced(call)) return false;
   if (stream && stream->context != source.context && !mf_check_stream(call, stream)) return false;
-  if (is_on_host(target) && is_on_host(source)) {
+  bool to_host = is_on_host(target), from_host = is_on_host(source);
+  if (to_host && from_host) {
     if (!settle(source, MF_READ_ONLY, error) || !settle(target, MF_READ_WRITE, error)) return false;
     memmove(target.data, source.data, bytes);
     return true;
   }
   if (target.context == source.context) return copy_within(call, target, source, bytes, stream);
-  if (is_on_host(source))
+  if (from_host)
     return settle(source, MF_READ_ONLY, error) &&
            exchange(call, target, MF_READ_WRITE, source.data, bytes, stream);
-  if (is_on_host(target))
+  if (to_host)
     return settle(target, MF_READ_WRITE, error) &&
            exchange(call, source, MF_READ_ONLY, target.data, bytes, stream);
   return relay(call, target, source, bytes, stream);

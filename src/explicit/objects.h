@@ -22,7 +22,10 @@ struct mf_stream {
 /* Begins a call on the object's context, which is NULL for a missing object. `param` names it. */
 static inline bool mf_call_for(mf_call *call, const char *op, mf_context *context, const char *param,
                                mf_error *error) {
-  return mf_call_in(call, op, context, error) || (!context && mf_check_present(call, NULL, param));
+  bool is_open = mf_call_in(call, op, context, error);
+  if (context) return is_open;
+  mf_check_present(call, NULL, param);
+  return false;
 }
 
 /* MF_DEVICE_MISMATCH or MF_USE_AFTER_FREE unless `context`, that of the operand, is the call's. */

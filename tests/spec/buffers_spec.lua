@@ -32,6 +32,12 @@ describe("a buffer", function()
     end
   end)
 
+  it("starts as zeros when it is large", function()
+    local length = 2 ^ 22 + 3
+    mf.buffer(length):write(mf.ones(length)):free()
+    expect.equal(mf.buffer(length):tensor():max(), 0)
+  end)
+
   it("holds the extremes of every dtype", function()
     for _, dtype in ipairs(dtypes.names) do
       local info = dtypes.info[dtype]
