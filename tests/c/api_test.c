@@ -169,6 +169,25 @@ static void fails_without_an_error_pointer(void) {
   CHECK_FLOATS(x, 1, 2, 3, 4, 5, 6);
 }
 
+static void launches_a_custom_kernel(void) {
+  mf_custom_kernel *saxpy = mf_custom_kernel_create("saxpy", "float a, const float *x, float *y", NULL,
+                                                    "y[i] = a * x[i] + y[i];", NULL, &error);
+  mf_tensor *y = grid();
+  mf_argument arguments[] = {{.number = 10}, {.tensor = grid()}, {.tensor = y}};
+  CHECK_STRING(mf_custom_kernel_param(saxpy, 2), "y");
+  CHECK(!mf_custom_kernel_param(saxpy, 3) && !mf_custom_kernel_param(saxpy, -1));
+  CHECK(mf_custom_kernel_launch(context, saxpy, 4, arguments, 3, NULL, &error));
+  CHECK_FAILS(mf_custom_kernel_launch(NULL, saxpy, 4, arguments, 3, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_custom_kernel_launch(context, NULL, 4, arguments, 3, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_custom_kernel_launch(context, saxpy, 4, NULL, 3, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_custom_kernel_launch_grid(context, saxpy, NULL, arguments, 3, NULL, &error),
+              MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_custom_kernel_create(NULL, "", NULL, "", NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_custom_kernel_create("k", NULL, NULL, "", NULL, &error), MF_INVALID_ARGUMENT);
+  mf_custom_kernel_release(saxpy);
+  CHECK_FLOATS(y, 11, 22, 33, 44, 5, 6);
+}
+
 static void refuses_null_arguments(void) {
   mf_tensor *x = grid();
   const mf_tensor *with_hole[] = {x, NULL};
@@ -312,6 +331,7 @@ int main(void) {
   RUN(fills_in_an_error);
   RUN(leaves_the_error_alone_on_success);
   RUN(fails_without_an_error_pointer);
+  RUN(launches_a_custom_kernel);
   RUN(refuses_null_arguments);
   RUN(refuses_impossible_constants_and_counts);
   RUN(takes_extreme_shifts_and_steps);
