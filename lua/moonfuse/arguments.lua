@@ -6,6 +6,7 @@ local C = require "moonfuse.library"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local sizes = require "moonfuse.sizes"
 
 local istype = ffi.istype
 
@@ -53,7 +54,9 @@ local function describe(value)
   if kind == "number" then
     return tonumber(tostring(value)) == value and tostring(value) or ("%.17g"):format(value)
   end
-  if kind == "nil" or kind == "boolean" or arguments.cdata_kind(value) then return tostring(value) end
+  if kind == "nil" or kind == "boolean" or arguments.cdata_kind(value) or sizes.formula(value) then
+    return tostring(value)
+  end
   return handles.is_tensor(value) and "a tensor" or "a " .. kind
 end
 
@@ -86,6 +89,29 @@ function arguments.reject_surplus(arity, ...)
   end
 end
 
+--- The number that a size stands for, where only a number will do. Any other value is refused.
+local function fixed_number(value, param, expected)
+  local formula = sizes.formula(value)
+  if formula then
+    local number = sizes.resolve(value)
+    if type(number) == "number" then return number end
+    errors.fail("SYMBOLIC_SHAPE_UNSUPPORTED", { name = formula.name },
+      ("%s must be a fixed number, and %s depends on the variable %s"):format(param, formula.text, formula.name))
+  elseif handles.is_tensor(value) and C.mf_tensor_is_traced(value._pointer) then
+    errors.fail("NO_BUFFER", {}, ("%s must be a fixed number, and this one is traced; list its argument in `static`, "
+      .. "or give it a variable in `shapes`"):format(param))
+  end
+  reject(param, value, expected)
+  return 0
+end
+
+--- Whether a value is a number, 64-bit cdata or a symbolic size.
+---@param value any
+---@return boolean
+function arguments.is_size(value)
+  return type(value) == "number" or arguments.is_integer_cdata(value) or sizes.formula(value) ~= nil
+end
+
 --- A value that int64_t holds exactly.
 ---@param value any
 ---@param param string
@@ -97,13 +123,32 @@ function arguments.integer(value, param, default)
   elseif default and not given(value) then
     return default
   elseif not arguments.is_integer_cdata(value) then
-    reject(param, value, "an integer")
+    return fixed_number(value, param, "an integer")
   elseif istype(Int64, value) or value < 2 ^ 63 then
     return value
   end
   errors.fail("INTEGER_CONVERSION", { param = param, value = as_field(value) },
     ("%s must be a whole number that fits 64 bits, got %s"):format(param, describe(value)))
   return 0
+end
+
+--- As `integer`, where a symbolic size may stand too.
+---@param value any
+---@param param string
+---@param default integer?
+---@return mf.Integer
+function arguments.size(value, param, default)
+  if type(value) == "cdata" and sizes.formula(value) then return sizes.resolve(value) end
+  return arguments.integer(value, param, default)
+end
+
+---@param value any
+---@param param string
+function arguments.callable(value, param)
+  local metatable = (type(value) == "table" or type(value) == "userdata") and debug.getmetatable(value)
+  if type(value) ~= "function" and not (metatable and rawget(metatable, "__call")) then
+    reject(param, value, "a function")
+  end
 end
 
 ---@param value any
@@ -113,7 +158,7 @@ end
 function arguments.number(value, param, default)
   if type(value) == "number" then return value end
   if default and not given(value) then return default end
-  if not arguments.is_integer_cdata(value) then reject(param, value, "a number") end
+  if not arguments.is_integer_cdata(value) then return fixed_number(value, param, "a number") end
   return tonumber(value) --[[@as number]]
 end
 
@@ -172,21 +217,29 @@ function arguments.length(value, param, expected)
   return length
 end
 
---- One integer, or a list with at most one for each possible axis.
----@param value any
----@param param string
----@return mf.Array integers, integer count
-function arguments.integers(value, param)
+local function integer_list(value, param, convert)
   local integers = IntegerArray()
-  if type(value) == "number" or arguments.is_integer_cdata(value) then
-    integers[0] = arguments.integer(value, param)
+  if arguments.is_size(value) or (handles.is_tensor(value) and C.mf_tensor_is_traced(value._pointer)) then
+    integers[0] = convert(value, param)
     return integers, 1
   end
   local count = arguments.length(value, param, "an integer or a list of integers")
   errors.check_limit("rank", count, C.MF_MAX_RANK)
-  for i = 1, count do integers[i - 1] = arguments.integer(value[i], param) end
+  for i = 1, count do integers[i - 1] = convert(value[i], param) end
   return integers, count
 end
+
+--- One integer, or a list with at most one for each possible axis.
+---@param value any
+---@param param string
+---@return mf.Array integers, integer count
+function arguments.integers(value, param) return integer_list(value, param, arguments.integer) end
+
+--- As `integers`, where symbolic sizes may stand too.
+---@param value any
+---@param param string
+---@return mf.Array sizes, integer count
+function arguments.sizes(value, param) return integer_list(value, param, arguments.size) end
 
 --- As `integers`, with nil for all axes.
 ---@param value any
@@ -203,7 +256,7 @@ end
 ---@return any list, any options
 function arguments.trailing_list(leading, takes_options, ...)
   local first, options = select(leading + 1, ...)
-  if type(first) ~= "number" and not arguments.is_integer_cdata(first) then
+  if not arguments.is_size(first) then
     local arity = leading + (takes_options and 2 or 1)
     if select("#", ...) > arity then arguments.reject_surplus(arity, ...) end
     return first, options

@@ -18,6 +18,9 @@ local closed = false
 --- Makes every later call fail. A script's finalizer may run after the library's namespace is unloaded.
 function call.close() closed = true end
 
+---@return boolean
+function call.is_closed() return closed end
+
 local function refuse() errors.fail("USE_AFTER_FREE", {}, "the Lua state is closing") end
 
 local function attempt(body, ...)
@@ -26,6 +29,11 @@ local function attempt(body, ...)
   operands.release_since(mark)
   return succeeded, result
 end
+
+--- Raises a failure to the script, as that of the public call `op`.
+---@param op string
+---@param failure mf.Failure
+function call.raise(op, failure) errors.raise(op, failure, settings.errors == "string") end
 
 --- Finishes a call that has failed once.
 ---@param op string
@@ -44,7 +52,7 @@ function call.recover(op, failure, body, ...)
     if succeeded then return result end
     failure = errors.as_failure(result)
   end
-  errors.raise(op, failure, settings.errors == "string")
+  call.raise(op, failure)
 end
 
 --- Runs `body` as the public call `op`.

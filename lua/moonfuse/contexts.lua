@@ -226,6 +226,16 @@ function contexts.current()
   return current
 end
 
+--- The open context that a borrowed pointer points to.
+---@param borrowed mf.Context
+---@return mf.Context
+function contexts.owning(borrowed)
+  for _, context in ipairs(opened) do
+    if context == borrowed then return context end
+  end
+  return contexts.require_open(borrowed)
+end
+
 ---@param context mf.Context
 function contexts.set_current(context) current = context end
 

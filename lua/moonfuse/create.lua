@@ -7,6 +7,7 @@ local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
+local sizes = require "moonfuse.sizes"
 
 local integer, number, report, result = arguments.integer, arguments.number, errors.report, call.result
 
@@ -39,10 +40,10 @@ end
 ---@param value mf.Operand
 ---@param options? mf.CreateOptions
 function create.full(shape, value, options)
-  local sizes, ndim = arguments.integers(shape, "shape")
+  local listed, ndim = arguments.sizes(shape, "shape")
   local dtype, context = placement(options)
   local source = operands.one(value, "value", context)
-  return result(C.mf_full(context or C.mf_tensor_context(source), sizes, ndim, source, dtype, report))
+  return result(C.mf_full(context or C.mf_tensor_context(source), listed, ndim, source, dtype, report))
 end
 
 ---@param ... mf.Shape|mf.CreateOptions
@@ -82,18 +83,22 @@ function create.ones_like(x, options) return create.full_like(x, 1, options) end
 ---@param options? mf.CreateOptions
 function create.eye(n, options)
   local dtype, context = placement(options)
-  return result(C.mf_eye(context or contexts.current(), integer(n, "n"), dtype, report))
+  return result(C.mf_eye(context or contexts.current(), arguments.size(n, "n"), dtype, report))
 end
 
 --- The values of a numeric `for` loop. With 64-bit cdata among them, they are exact and `i64` by default.
----@param from number|ffi.cdata*
----@param to number|ffi.cdata*
+---@param from any a number, 64-bit cdata or a symbolic size
+---@param to any
 ---@param step? number|ffi.cdata*
 ---@param options? mf.CreateOptions
 function create.range(from, to, step, options)
   step, options = arguments.shift_options(step, options)
   local dtype, context = placement(options)
   context = context or contexts.current()
+  if sizes.formula(from) or sizes.formula(to) then
+    from, to, step = arguments.size(from, "from"), arguments.size(to, "to"), integer(step, "step", 1)
+    return result(C.mf_range_integers(context, from, to, step, dtype, report))
+  end
   if arguments.is_integer_cdata(from) or arguments.is_integer_cdata(to) or arguments.is_integer_cdata(step) then
     if dtype == C.MF_DEFAULT_DTYPE then dtype = C.MF_I64 end
     from, to, step = integer(from, "from"), integer(to, "to"), integer(step, "step", 1)

@@ -52,13 +52,17 @@ function errors.check_limit(what, actual, limit)
     ("%s must be at most %.17g, got %.17g"):format(what, limit, actual))
 end
 
+--- Turns an integer of a field into its value there.
+---@type fun(integer: any): any
+errors.integer_field = tonumber
+
 local function field_value(report, field)
   if field.kind == C.MF_FIELD_NUMBER then return field.number end
   if field.kind == C.MF_FIELD_STRING then return ffi.string(report.strings + field.integer) end
-  if field.kind ~= C.MF_FIELD_SHAPE then return tonumber(field.integer) end
+  if field.kind ~= C.MF_FIELD_SHAPE then return errors.integer_field(field.integer) end
   local shape = {}
   for axis = 1, math.min(tonumber(field.integer) or 0, C.MF_MAX_RANK) do
-    shape[axis] = tonumber(field.shape[axis - 1])
+    shape[axis] = errors.integer_field(field.shape[axis - 1])
   end
   return shape
 end

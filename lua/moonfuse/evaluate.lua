@@ -80,7 +80,7 @@ evaluate.explain = call.define("explain", explain)
 local MIN_RUNS, MAX_RUNS, SECONDS = 5, 1000, 0.2
 
 local check_timed = call.define("timeit", function(f)
-  if type(f) ~= "function" then arguments.reject("f", f, "a function") end
+  arguments.callable(f, "f")
 end)
 
 local function finish_results(results)

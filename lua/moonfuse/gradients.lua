@@ -93,18 +93,11 @@ local function value_and_gradients(op, f, ...)
   return conclude(recording, pcall(record, op, recording, f, ...))
 end
 
-local function check_callable(f)
-  local metatable = type(f) == "table" and debug.getmetatable(f)
-  if type(f) ~= "function" and not (metatable and rawget(metatable, "__call")) then
-    arguments.reject("f", f, "a function")
-  end
-end
-
 --- The function that gives the gradient of a scalar `f` by its first argument, in that argument's structure.
 ---@param f fun(params: any, ...: any): mf.Tensor
 ---@return fun(params: mf.Tree|mf.Operand, ...: any): any
 function gradients.grad(f)
-  check_callable(f)
+  arguments.callable(f, "f")
   return function(...) return (select(2, value_and_gradients("grad", f, ...))) end
 end
 
@@ -112,7 +105,7 @@ end
 ---@param f fun(params: any, ...: any): mf.Tensor, ...
 ---@return fun(params: mf.Tree|mf.Operand, ...: any): mf.Tensor, any, ...
 function gradients.value_and_grad(f)
-  check_callable(f)
+  arguments.callable(f, "f")
   return function(...) return value_and_gradients("value_and_grad", f, ...) end
 end
 

@@ -2,6 +2,7 @@
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 local errors = require "moonfuse.errors"
+local sizes = require "moonfuse.sizes"
 
 local check, report = errors.check, errors.report
 
@@ -14,6 +15,8 @@ local host = {}
 local Words = ffi.typeof("union { bool flags[8]; int64_t signed_; uint64_t unsigned_; double real; }[?]")
 ---@type any
 local Complex = ffi.typeof("complex double")
+
+local LEAST_SYMBOLIC = 2 ^ 62
 
 local NAN = math.abs(0 / 0)
 
@@ -56,17 +59,26 @@ local READERS = {
 
 local function reader_of(pointer) return READERS[tonumber(C.mf_tensor_dtype(pointer))] end
 
+--- One of a tensor's sizes as a number, or as an object if it is symbolic.
+---@param pointer mf.Pointer
+---@param size ffi.cdata*
+---@return integer
+function host.size(pointer, size)
+  local number = tonumber(size) --[[@as integer]]
+  return number < LEAST_SYMBOLIC and number or sizes.from_c(C.mf_tensor_context(pointer), size)
+end
+
 ---@param pointer mf.Pointer
 ---@return integer[]
 function host.shape(pointer)
-  local shape, sizes = {}, C.mf_tensor_shape(pointer)
-  for axis = 1, C.mf_tensor_ndim(pointer) do shape[axis] = tonumber(sizes[axis - 1]) end
+  local shape, listed = {}, C.mf_tensor_shape(pointer)
+  for axis = 1, C.mf_tensor_ndim(pointer) do shape[axis] = host.size(pointer, listed[axis - 1]) end
   return shape
 end
 
 ---@param pointer mf.Pointer
 ---@return integer
-function host.numel(pointer) return tonumber(C.mf_tensor_numel(pointer)) --[[@as integer]] end
+function host.numel(pointer) return host.size(pointer, C.mf_tensor_numel(pointer)) end
 
 --- The element at one index for each axis.
 ---@param pointer mf.Pointer
@@ -90,6 +102,7 @@ end
 ---@param pointer mf.Pointer
 ---@return mf.Value
 function host.only_element(pointer)
+  check(C.mf_tensor_check_readable(pointer, report))
   local count, how = host.numel(pointer), reader_of(pointer)
   if count ~= 1 then
     errors.fail("LENGTH_MISMATCH", { operand = "x", expected = 1, actual = count },
@@ -126,6 +139,7 @@ end
 ---@param pointer mf.Pointer
 ---@return table|mf.Value
 function host.elements(pointer)
+  check(C.mf_tensor_check_readable(pointer, report))
   local shape, how = host.shape(pointer), reader_of(pointer)
   errors.check_limit("bytes of Lua tables", bytes_as_tables(shape, how), MAX_TABLE_BYTES)
   local words = read_all(pointer, how)

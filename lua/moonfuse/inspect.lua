@@ -18,9 +18,10 @@ function inspect.shape(x) return host.shape(settled(x, "x")) end
 ---@param x mf.Operand
 ---@param axis mf.Integer
 function inspect.size(x, axis)
-  local size = C.mf_size(settled(x, "x"), arguments.integer(axis, "axis"), errors.report)
+  local pointer = settled(x, "x")
+  local size = C.mf_size(pointer, arguments.integer(axis, "axis"), errors.report)
   errors.check(size >= 0)
-  return tonumber(size) --[[@as integer]]
+  return host.size(pointer, size)
 end
 
 ---@param x mf.Operand

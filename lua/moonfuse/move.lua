@@ -9,6 +9,7 @@ local operands = require "moonfuse.operands"
 local selectors = require "moonfuse.selectors"
 
 local integer, operand, report, result = arguments.integer, operands.one, errors.report, call.result
+local size = arguments.size
 
 local move = {}
 
@@ -20,7 +21,8 @@ local MAX_SPLIT_PARTS = 2 ^ 20
 --- Calls a C function of a tensor and a list of integers, which the script may give as plain numbers.
 local function with_list(operation, param, x, ...)
   local source = operand(x, "x")
-  local list, count = arguments.integers((arguments.trailing_list(1, false, x, ...)), param)
+  local convert = param == "axes" and arguments.integers or arguments.sizes
+  local list, count = convert((arguments.trailing_list(1, false, x, ...)), param)
   return result(operation(source, list, count, report))
 end
 
@@ -85,7 +87,7 @@ end
 ---@param shift mf.Integer|mf.Integer[] one for all the axes, or one for each
 ---@param axis? mf.Axes by default the elements roll in row-major order
 function move.roll(x, shift, axis)
-  local shifts, shift_count = arguments.integers(shift, "shift")
+  local shifts, shift_count = arguments.sizes(shift, "shift")
   local axes, count = arguments.axes(axis, "axis")
   if shift_count == 1 then
     if count > 1 then
@@ -111,7 +113,7 @@ local function pad_widths(widths)
   for i = 1, count do
     local pair = widths[i]
     if arguments.length(pair, "widths", EXPECTED_WIDTHS) ~= 2 then arguments.reject("widths", pair, EXPECTED_WIDTHS) end
-    array[2 * i - 2], array[2 * i - 1] = integer(pair[1], "widths"), integer(pair[2], "widths")
+    array[2 * i - 2], array[2 * i - 1] = size(pair[1], "widths"), size(pair[2], "widths")
   end
   return array, count
 end
@@ -159,10 +161,10 @@ end
 
 ---@param x mf.Operand
 ---@param k? mf.Integer the last diagonal kept, by default 0
-function move.tril(x, k) return result(C.mf_tril(operand(x, "x"), integer(k, "k", 0), report)) end
+function move.tril(x, k) return result(C.mf_tril(operand(x, "x"), size(k, "k", 0), report)) end
 
 ---@param x mf.Operand
 ---@param k? mf.Integer the first diagonal kept, by default 0
-function move.triu(x, k) return result(C.mf_triu(operand(x, "x"), integer(k, "k", 0), report)) end
+function move.triu(x, k) return result(C.mf_triu(operand(x, "x"), size(k, "k", 0), report)) end
 
 return call.define_all(move)

@@ -7,6 +7,7 @@ local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local literals = require "moonfuse.literals"
+local sizes = require "moonfuse.sizes"
 
 local check, report, is_tensor = errors.check, errors.report, handles.is_tensor
 
@@ -66,6 +67,14 @@ function operands.context_of(value, param)
   return is_tensor(value) and C.mf_tensor_context(handle(value, param)) or nil
 end
 
+--- A new tensor, or NULL, for a symbolic size as a number.
+---@param size mf.Size
+---@return mf.Pointer
+function operands.size_number(size)
+  local value, trace = sizes.resolve(size), sizes.current()
+  return C.mf_size_number(trace and trace.context or contexts.current(), value, report)
+end
+
 local convert
 
 local function convert_list(list, param, context, depth)
@@ -78,6 +87,7 @@ end
 function convert(value, param, context, depth)
   if is_tensor(value) then return handle(value, param) end
   if type(value) == "number" then return temporary(C.mf_number(context or contexts.current(), value, report)) end
+  if sizes.formula(value) then return temporary(operands.size_number(value)) end
   local survey, elements = literals.survey(value, param)
   if not survey.tensor then return temporary(literals.make(context or contexts.current(), survey, elements)) end
   errors.check_limit("nesting", depth + 1, C.MF_MAX_RANK)

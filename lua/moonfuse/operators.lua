@@ -35,9 +35,10 @@ local function write_at(x, key, value)
 end
 
 local function length(x)
-  local size = C.mf_size(operands.handle(x, "x"), 1, report)
+  local pointer = operands.handle(x, "x")
+  local size = C.mf_size(pointer, 1, report)
   check(size >= 0)
-  return tonumber(size)
+  return host.size(pointer, size)
 end
 
 -- Lua makes a boolean of whatever a comparison returns, and rewrites `a > b` as `b < a`.

@@ -92,8 +92,11 @@ end
 function printing.text(x)
   local pointer = operands.handle(x, "x")
   local shape, dtype, sizes = host.shape(pointer), dtypes.name_of(pointer), {}
-  for axis, size in ipairs(shape) do sizes[axis] = ("%.0f"):format(size) end
-  local text = PREFIX .. (host.numel(pointer) == 0 and "[]" or elements_text(pointer, shape, dtype)) .. ","
+  for axis, size in ipairs(shape) do
+    sizes[axis] = type(size) == "number" and ("%.0f"):format(size) or tostring(size)
+  end
+  local elements = C.mf_tensor_is_traced(pointer) and "traced" or host.numel(pointer) == 0 and "[]"
+  local text = PREFIX .. (elements or elements_text(pointer, shape, dtype)) .. ","
   local details = ("shape=[%s], dtype=%s, device=%s)"):format(
     table.concat(sizes, ", "), dtype, contexts.name(C.mf_tensor_context(pointer)))
   local last_line = text:reverse():match("^[^\n]*")

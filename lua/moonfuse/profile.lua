@@ -120,7 +120,7 @@ end
 local function record(recording, f, ...) return call.run("profile", finish, recording, { f(...) }) end
 
 local function check_function(f)
-  if type(f) ~= "function" then arguments.reject("f", f, "a function") end
+  arguments.callable(f, "f")
 end
 
 --- Calls `f(...)` once and evaluates its results. Gives a row for each kernel and library call, slowest first.

@@ -27,7 +27,7 @@ end
 
 --- Draws from one of C's distributions, each of which has two parameters.
 local function draw(distribution, shape, first, second, options)
-  local sizes, ndim = arguments.integers(shape, "shape")
+  local sizes, ndim = arguments.sizes(shape, "shape")
   local dtype = dtypes.optional(options.dtype)
   local context = contexts.optional(options.device) or contexts.current()
   return result(distribution(context, generator(), sizes, ndim, first, second, dtype, report))

@@ -7,6 +7,7 @@ local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
 local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
+local sizes = require "moonfuse.sizes"
 
 local given = arguments.given
 
@@ -22,7 +23,8 @@ local ReduceOptions = ffi.typeof("mf_reduce_options")
 
 local EXTRA_OPTION = { var = "ddof", std = "ddof", norm = "p" }
 
--- With no arguments these give a Lua boolean, since `if x:any()` would take any tensor for true.
+-- With no arguments these give a Lua boolean, since `if x:any()` would take any tensor for true. In a trace
+-- they cannot.
 local GIVES_BOOLEAN = { any = true, all = true }
 
 local function to_struct(options)
@@ -44,7 +46,9 @@ local function reduction(op, name)
     local list, count = arguments.axes(axes, "axes")
     local struct = given(options) and to_struct(checked_options(options)) or nil
     local pointer = C.mf_reduce(op, source, list, count, struct, errors.report)
-    if GIVES_BOOLEAN[name] and not (list or struct) then return host.only_element(operands.temporary(pointer)) end
+    if GIVES_BOOLEAN[name] and not (list or struct or sizes.current()) then
+      return host.only_element(operands.temporary(pointer))
+    end
     return call.result(pointer)
   end
 end

@@ -113,7 +113,7 @@ local function leave(thread, scope, outer, succeeded, ...)
 end
 
 local function check_function(f)
-  if type(f) ~= "function" then arguments.reject("f", f, "a function") end
+  arguments.callable(f, "f")
 end
 
 --- Calls `f(...)` and returns its results. Then, or if it fails, frees the tensors that it made, except those in

@@ -4,8 +4,9 @@ local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
+local handles = require "moonfuse.handles"
 
-local given, integer = arguments.given, arguments.integer
+local given, integer, size, is_number = arguments.given, arguments.integer, arguments.size, arguments.is_size
 
 local selectors = {}
 
@@ -18,16 +19,14 @@ local EXPECTED_ENTRY = "a number or a range {from, to, step}"
 --- An end that is left out is the one that `step` starts from or heads for.
 local function set_range(selector, from, to, step)
   selector.step = integer(step, "step", 1)
-  selector.from = integer(from, "from", selector.step < 0 and -1 or 1)
-  selector.to = integer(to, "to", 0)
+  selector.from = size(from, "from", selector.step < 0 and -1 or 1)
+  selector.to = size(to, "to", 0)
   selector.kind = given(to) and C.MF_SELECT_RANGE or given(from) and C.MF_SELECT_REST or C.MF_SELECT_ALL
 end
 
-local function is_number(value) return type(value) == "number" or arguments.is_integer_cdata(value) end
-
 local function set_entry(selector, entry)
-  if is_number(entry) then
-    selector.kind, selector.from, selector.step = C.MF_SELECT_POINT, integer(entry, "index"), 1
+  if is_number(entry) or handles.is_tensor(entry) and C.mf_tensor_is_traced(entry._pointer) then
+    selector.kind, selector.from, selector.step = C.MF_SELECT_POINT, size(entry, "index"), 1
     return
   end
   if type(entry) ~= "table" then arguments.reject("index", entry, EXPECTED_ENTRY) end

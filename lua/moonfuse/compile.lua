@@ -1,0 +1,252 @@
+-- mf.compile: a function's traces, and calling the one that suits the arguments.
+local ffi = require "ffi"
+local C = require "moonfuse.library"
+local arguments = require "moonfuse.arguments"
+local call = require "moonfuse.call"
+local collector = require "moonfuse.collector"
+local contexts = require "moonfuse.contexts"
+local errors = require "moonfuse.errors"
+local handles = require "moonfuse.handles"
+local inline = require "moonfuse.inline"
+local operands = require "moonfuse.operands"
+local signature = require "moonfuse.signature"
+local trace = require "moonfuse.trace"
+local tracing = require "moonfuse.tracing"
+local trees = require "moonfuse.trees"
+
+local report, adopt, is_tensor, select = errors.report, handles.adopt, handles.is_tensor, select
+local CALLED, OTHER_SIGNATURE = C.MF_CALLED, C.MF_OTHER_SIGNATURE
+
+local MAX_TRACES = 32
+
+---@class mf.CompiledState
+---@field f function
+---@field shapes table
+---@field static table<integer, true?>
+---@field traces mf.Trace[] the latest used first
+
+---@class mf.Compiled
+---@overload fun(...): ...
+
+local methods = {}
+
+local function find_state(self)
+  local metatable = type(self) == "userdata" and debug.getmetatable(self)
+  return metatable and rawequal(rawget(metatable, "__index"), methods) and metatable.state
+end
+
+local function state_of(self)
+  local state = find_state(self)
+  if not state then arguments.reject("self", self, "a compiled function; call its methods with a colon") end
+  return state
+end
+
+local function drop_traces(traces, keep)
+  while #traces > keep do C.mf_function_release(table.remove(traces).pointer) end
+end
+
+-- ---- The three ways to use a trace, each one call into C ----
+
+local function run(found)
+  return tonumber(C.mf_function_call(found.pointer, found.arguments, found.results, found.result_count, report))
+end
+
+local function only_match(found) return tonumber(C.mf_function_match(found.pointer, found.arguments, report)) end
+
+local function run_into(found, targets)
+  return tonumber(C.mf_function_call_into(found.pointer, found.arguments, targets.pointers, targets.count, report))
+end
+
+-- ---- Finding or making the trace ----
+
+local INDEXING = { index_by = "index", assign_by = "index", assign_index = "index" }
+
+--- A failed check is the error of the operation that asked for it.
+local function raise(op)
+  local failure, blamed = errors.reported(), ffi.string(report.op)
+  call.raise(blamed == "function_call" and op or INDEXING[blamed] or blamed:gsub("^nn_", ""), failure)
+end
+
+--- Whether the trace took the call, which is tried again if memory ran out.
+local function attempt(op, found, action, targets, ...)
+  if found.argument_count ~= select("#", ...) or not found.gather(...) then return false end
+  local outcome = action(found, targets)
+  if outcome == C.MF_CALL_FAILED and report.code == C.MF_OUT_OF_MEMORY then
+    local shortage = errors.reported().fields
+    collector.reclaim()
+    contexts.make_room(shortage)
+    outcome = found.gather(...) and action(found, targets)
+  end
+  if outcome == C.MF_CALL_FAILED then raise(op) end
+  return outcome ~= OTHER_SIGNATURE
+end
+
+---@return mf.Trace
+local function dispatch(op, state, action, targets, ...)
+  if call.is_closed() then call.run(op, error) end
+  local traces = state.traces
+  for i, found in ipairs(traces) do
+    if attempt(op, found, action, targets, ...) then
+      table.insert(traces, 1, table.remove(traces, i))
+      return found
+    end
+  end
+  local made = trace.create(op, state.f, call.run(op, signature.patterns, state.shapes, state.static, ...))
+  drop_traces(traces, MAX_TRACES - 1)
+  table.insert(traces, 1, made)
+  if attempt(op, made, action, targets, ...) then return made end
+  call.run(op, errors.fail, "INVALID_ARGUMENT",
+    { param = "arguments", value = "changed", expected = "arguments that last through the call" },
+    "an argument was changed or freed while the function was being traced")
+  return made
+end
+
+--- The latest trace is tried first, without a loop. Unless that call is made, nothing has happened.
+---@return mf.Trace
+local function use(op, state, action, targets, ...)
+  local latest = state.traces[1]
+  if latest and latest.argument_count == select("#", ...) and latest.gather(...) then
+    local outcome = action(latest, targets)
+    if outcome == CALLED then return latest end
+    if outcome ~= OTHER_SIGNATURE and report.code ~= C.MF_OUT_OF_MEMORY then raise(op) end
+  end
+  return dispatch(op, state, action, targets, ...)
+end
+
+-- ---- Calls ----
+
+local function only_result(found)
+  local result = adopt(found.results[0])
+  collector.check()
+  return result
+end
+
+local function all_results(found)
+  local tensors, taken = call.results(found.results, found.result_count), 0
+  local returned = found.is_flat and tensors or trees.substitute(found.returned, "result", function()
+    taken = taken + 1
+    return tensors[taken]
+  end)
+  collector.check()
+  return unpack(returned, 1, found.returned.n)
+end
+
+local function invoke(state, ...)
+  if tracing.depth > 0 then return inline("compile", state.f, state.shapes, ...) end
+  local found = use("compile", state, run, nil, ...)
+  if found.returned.n == 0 then return end
+  if found.is_flat and found.result_count == 1 then return only_result(found) end
+  return all_results(found)
+end
+
+-- One list serves every `into`.
+local targets = { pointers = handles.PointerArray(0), capacity = 0, count = 0 }
+
+local function gather_flat(list)
+  local count = #list
+  if count > targets.capacity then return false end
+  for i = 1, count do
+    local target = rawget(list, i)
+    if not is_tensor(target) or target._pointer == nil then return false end
+    targets.pointers[i - 1] = target._pointer
+  end
+  targets.count = count
+  return count > 0
+end
+
+local function tensors_of(list, param)
+  if type(list) ~= "table" then arguments.reject(param, list, "a list of tensors") end
+  local tensors = {}
+  trees.map(list, param, function(tensor) tensors[#tensors + 1] = tensor end)
+  for i = 1, #list do
+    local entry = rawget(list, i)
+    if type(entry) ~= "table" and param == "targets" then operands.handle(entry, param) end
+  end
+  return tensors
+end
+
+local function gather_nested(list)
+  local tensors = tensors_of(list, "targets")
+  if #tensors > targets.capacity then targets.pointers, targets.capacity = handles.PointerArray(#tensors), #tensors end
+  for i, tensor in ipairs(tensors) do targets.pointers[i - 1] = operands.handle(tensor, "targets") end
+  targets.count = #tensors
+end
+
+local function gather_and_run(found, list)
+  if type(list) ~= "table" or not gather_flat(list) then call.run("into", gather_nested, list) end
+  return run_into(found, targets)
+end
+
+local function assign_all(list, returned)
+  local tensors, results = tensors_of(list, "targets"), tensors_of(returned, "result")
+  if #tensors ~= #results then
+    errors.fail("OUTPUT_COUNT_MISMATCH", { expected = #results, actual = #tensors },
+      ("the function returns %d tensors, and %d places came for them"):format(#results, #tensors))
+  end
+  -- A result may be one of the targets, so all are read first.
+  local values = {}
+  for i, result in ipairs(results) do
+    values[i] = operands.temporary(C.mf_copy(operands.handle(result, "result"), report))
+  end
+  for i, tensor in ipairs(tensors) do
+    errors.check(C.mf_assign(operands.handle(tensor, "targets"), values[i], report))
+  end
+end
+
+--- Calls the function, and writes the tensors that it returns, in order, into those of `list`.
+---@param list mf.Tree[]
+function methods:into(list, ...)
+  local state = find_state(self) or call.run("into", state_of, self)
+  if tracing.depth > 0 then
+    call.run("into", assign_all, list, { inline("into", state.f, state.shapes, ...) })
+  else
+    use("into", state, gather_and_run, list, ...)
+  end
+end
+
+--- Traces and compiles for these arguments, and runs nothing.
+function methods:prepare(...)
+  local state = call.run("prepare", state_of, self)
+  if tracing.depth == 0 then use("prepare", state, only_match, nil, ...) end
+end
+
+--- Forgets every trace, and so the values and tensors that they captured.
+methods.reset = call.define("reset", function(self) drop_traces(state_of(self).traces, 0) end)
+
+local compile_options = arguments.options("shapes", "static")
+
+local function static_positions(list)
+  local positions = {}
+  for i = 1, arguments.given(list) and arguments.length(list, "static", "a list of positions") or 0 do
+    local position = tonumber(arguments.integer(list[i], "static")) --[[@as integer]]
+    if position < 1 then arguments.reject("static", position, "positions from 1") end
+    positions[position] = true
+  end
+  return positions
+end
+
+local compile = {}
+
+--- A function that is traced once for each signature, and then replayed with one call into C.
+---@param f function
+---@param options? { shapes: table?, static: integer[]? }
+---@return mf.Compiled
+function compile.compile(f, options)
+  arguments.callable(f, "f")
+  options = compile_options(options)
+  local shapes, traces = arguments.given(options.shapes) and options.shapes or {}, {}
+  if type(shapes) ~= "table" or type(options.shapes) == "boolean" then
+    arguments.reject("shapes", options.shapes, "a table with an entry for each argument")
+  end
+  local state = { f = f, shapes = shapes, static = static_positions(options.static), traces = traces }
+  -- Userdata has a finalizer, and walks over tables of tensors do not enter it.
+  local compiled = newproxy(true)
+  local metatable = getmetatable(compiled)
+  metatable.state, metatable.__index = state, methods
+  metatable.__call = function(_, ...) return invoke(state, ...) end
+  metatable.__gc = function() drop_traces(traces, 0) end
+  metatable.__tostring = function() return "compiled function" end
+  return compiled --[[@as mf.Compiled]]
+end
+
+return call.define_all(compile)
