@@ -5,6 +5,7 @@ local call = require "moonfuse.call"
 local contexts = require "moonfuse.contexts"
 local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
+local sizes = require "moonfuse.sizes"
 local operands = require "moonfuse.operands"
 
 local number, report, result = arguments.number, errors.report, call.result
@@ -27,10 +28,10 @@ end
 
 --- Draws from one of C's distributions, each of which has two parameters.
 local function draw(distribution, shape, first, second, options)
-  local sizes, ndim = arguments.sizes(shape, "shape")
+  local listed, ndim = arguments.sizes(shape, "shape")
   local dtype = dtypes.optional(options.dtype)
   local context = contexts.optional(options.device) or contexts.current()
-  return result(distribution(context, generator(), sizes, ndim, first, second, dtype, report))
+  return result(distribution(context, generator(), listed, ndim, first, second, dtype, report))
 end
 
 --- Restarts the stream.
@@ -38,6 +39,10 @@ end
 function random.seed(seed)
   if arguments.cdata_kind(seed) ~= "unsigned" and arguments.integer(seed, "seed") < 0 then
     arguments.reject("seed", seed, "zero or more")
+  end
+  if sizes.current() then
+    local reason = "a compiled function cannot restart the stream, since its calls continue it"
+    errors.fail("UNSUPPORTED", { reason = reason }, reason)
   end
   C.mf_generator_seed(generator(), seed)
 end

@@ -109,10 +109,11 @@ static bool deliver(const invocation *v) {
   for (size_t i = 0; i < count; i++) give_data(function, function->nodes[i], inputs[i].final_buffer);
   for (size_t r = 0; r < function->results.count; r++)
     give_data(function, function->nodes[count + r], function->results.items[r].buffer);
+  for (size_t i = 0; i < count; i++)
+    if (function->nodes[i]) mf_tensor_set(function->tensors[i], function->nodes[i]);
   bool done = true;
   for (size_t i = 0; i < count; i++) {
     mf_tensor *x = function->tensors[i];
-    if (function->nodes[i]) mf_tensor_set(x, function->nodes[i]);
     if (inputs[i].is_written && !inputs[i].is_captured && x->parent)
       done &= write_through(x, x->node, v->call.b.error);
   }

@@ -7,7 +7,7 @@ static const int64_t state_shape[] = {2};
 
 mf_tensor *mf_generator_state(mf_context *context, const mf_generator *generator, mf_error *error) {
   mf_call call;
-  if (!mf_call_in(&call, "generator_state", context, error) ||
+  if (!mf_call_in(&call, "generator_state", context, error) || !mf_check_untraced(&call, context) ||
       !mf_check_present(&call, generator, "generator"))
     return mf_call_tensor(&call, NULL);
   const uint64_t words[] = {generator->seed, generator->draws};
@@ -25,7 +25,8 @@ bool mf_generator_set_state(mf_generator *generator, const mf_tensor *state, mf_
   mf_call call;
   uint64_t words[2];
   bool valid = MF_BEGIN(&call, "generator_set_state", error, state) &&
-               mf_check_present(&call, generator, "generator") && check_state(&call, state) &&
+               mf_check_untraced(&call, call.b.context) && mf_check_present(&call, generator, "generator") &&
+               check_state(&call, state) &&
                mf_download(&call, mf_operand_into(&call, state, MF_U64, "state"), words);
   if (valid) {
     generator->seed = words[0];
