@@ -31,21 +31,26 @@ local CASES = {
       mf.concat { y:t():flatten():roll(2), x[{ {}, 1 }] }:pad { 1, 2 }
   end,
   edges = { least = 1, function(x, y, n)
-    return x:roll(-7, 1) + x:roll(n - 1, 1), y:pad({ { 0, 0 }, { 2, n } }, { mode = "edge" }), y:tile { 1, 2 }, pool:roll(n, 1)
+    return x:roll(-7, 1) + x:roll(n - 1, 1), y:pad({ { 0, 0 }, { 2, n } }, { mode = "edge" }), y:tile { 1, 2 },
+      pool:roll(n, 1)
   end },
   ranges = { least = 2, function(x, y, n)
-    return x[{ { 2, n } }] - x[{ { 1, -2 } }], y[{ {}, n }], x[-1], pool[{ { n, 2 * n + 1 } }], pool[{ { 1, 2 * n, 2 } }],
-      pool[{ { n + 2, n, -1 } }], pool[-n]
+    return x[{ { 2, n } }] - x[{ { 1, -2 } }], y[{ {}, n }], x[-1], pool[{ { n, 2 * n + 1 } }],
+      pool[{ { 1, 2 * n, 2 } }], pool[{ { n + 2, n, -1 } }], pool[-n]
   end },
   creation = function(_, _, n) return mf.range(1, n) + mf.range(2 * n, n + 1, -1), mf.eye(n), mf.ones(n, n):tril() end,
   writes = { least = 1, function(x, y, n)
-    return copy_with(pool, function(p) p[{ { 1, n } }] = x end), copy_with(pool, function(p) p[{ { 2 * n, 2, -2 } }] = x end),
+    return copy_with(pool, function(p) p[{ { 1, n } }] = x end),
+      copy_with(pool, function(p) p[{ { 2 * n, 2, -2 } }] = x end),
       copy_with(y, function(z) z[{ {}, n }] = 5 end), copy_with(x, function(z) z[z:lt(0)] = 0 end)
   end },
-  products = function(x, y) return y:matmul(x), y:t():matmul(weights), x:matmul(x:t()), mf.einsum("ij,ki->jk", x, y) end,
+  products = function(x, y)
+    return y:matmul(x), y:t():matmul(weights), x:matmul(x:t()), mf.einsum("ij,ki->jk", x, y)
+  end,
   indices = function(x, y)
     local order = y[1]:argsort()
-    return x:take(order), y:take(order, 2):cumsum(2), mf.zeros_like(x):scatter_add(order:unsqueeze(2):expand(x:shape()), x)
+    return x:take(order), y:take(order, 2):cumsum(2),
+      mf.zeros_like(x):scatter_add(order:unsqueeze(2):expand(x:shape()), x)
   end,
   transforms = function(_, y) return mf.fft.irfft(mf.fft.rfft(y:t())) end,
   networks = function(x, y)
@@ -148,7 +153,8 @@ describe("a variable", function()
     expect.error("SHAPE_MISMATCH", { operand = "argument 2", expected = { 4 }, actual = { 5 } }, call(3, 5, 3))
     expect.error("SHAPE_MISMATCH", { operand = "argument 3", expected = { 3 }, actual = { 2 } }, call(3, 4, 2))
     expect.error("INTEGER_CONVERSION", { param = "argument 3", value = 2.5 }, call(3, 4, 2.5))
-    expect.error("SHAPE_MISMATCH", { expected = { "n", 2 }, actual = { 3, 3 } }, function() f(mf.ones(3, 3), mf.ones(4), 3) end)
+    expect.error("SHAPE_MISMATCH", { expected = { "n", 2 }, actual = { 3, 3 } },
+      function() f(mf.ones(3, 3), mf.ones(4), 3) end)
     expect.error("RANK_MISMATCH", { expected = 2, actual = 1 }, function() f(mf.ones(3), mf.ones(4), 3) end)
   end)
 
@@ -160,8 +166,10 @@ describe("a variable", function()
         return f(at)
       end, { shapes = { m } })
     end
-    local element, range = checked(function(at) return x[at] end), checked(function(at) return x[{ { 1, at } }]:max() end)
-    local fewer, narrow = checked(function(at) return mf.ones(at - 2) end), checked(function(at) return x:astype("i8") + at * 20 end)
+    local element = checked(function(at) return x[at] end)
+    local range = checked(function(at) return x[{ { 1, at } }]:max() end)
+    local fewer = checked(function(at) return mf.ones(at - 2) end)
+    local narrow = checked(function(at) return x:astype("i8") + at * 20 end)
     expect.error("INDEX_OUT_OF_BOUNDS", { op = "index", index = 6, size = 5 }, function() element(6) end)
     expect.error("INDEX_OUT_OF_BOUNDS", { index = 0, size = 5 }, function() element(0) end)
     expect.error("INDEX_OUT_OF_BOUNDS", { index = 7, size = 5 }, function() range(7) end)
@@ -187,7 +195,8 @@ describe("a variable", function()
 
   it("is refused by name where a concrete size is needed", function()
     for _, f in ipairs {
-      function(x) return x:split(2, 1) end, function(x) return mf.fft.fft(x) end, function(x) return x:reshape(2, 2) end,
+      function(x) return x:split(2, 1) end, function(x) return mf.fft.fft(x) end,
+      function(x) return x:reshape(2, 2) end,
       function(x) return x:reshape(-1, 2) end, function(x) return x[{ { 1, n, 2 } }] end,
       function() return mf.linspace(0, 1, n) end, function(x) return x:pad(1, { mode = "reflect" }) end,
       function(x) return x:sum(n) end, function(x) return mf.fft.fftshift(x) end,
