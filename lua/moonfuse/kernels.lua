@@ -38,7 +38,7 @@ end
 
 local geometry_options = arguments.options("grid", "block", "shared")
 
----@param value table
+---@param value any a table
 ---@return any
 local function geometry_of(value)
   local options, geometry = geometry_options(value), Geometry()
