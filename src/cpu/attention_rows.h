@@ -21,12 +21,12 @@ MF_FN int64_t TYPED(mask_row)(const mf_scores *s, int64_t query, REAL *restrict 
 /* It passes over a NaN, which reaches the total through its exponential. */
 MF_FN REAL TYPED(largest_of)(const REAL *row, int64_t end, REAL before) {
   REAL lanes[LANES];
-  EACH_LANE(l, LANES) lanes[l] = before;
+  EACH_LANE(LANES) lanes[l] = before;
   for (int64_t i = 0; i < end; i += LANES)
-    EACH_LANE(l, LANES) lanes[l] = TYPED(mf_at_least)(lanes[l], row[i + l]);
-  EACH_LANE(l, 16) lanes[l] = TYPED(mf_at_least)(lanes[l], lanes[l + 16]);
-  EACH_LANE(l, 8) lanes[l] = TYPED(mf_at_least)(lanes[l], lanes[l + 8]);
-  EACH_LANE(l, 4) lanes[l] = TYPED(mf_at_least)(lanes[l], lanes[l + 4]);
+    EACH_LANE(LANES) lanes[l] = TYPED(mf_at_least)(lanes[l], row[i + l]);
+  EACH_LANE(16) lanes[l] = TYPED(mf_at_least)(lanes[l], lanes[l + 16]);
+  EACH_LANE(8) lanes[l] = TYPED(mf_at_least)(lanes[l], lanes[l + 8]);
+  EACH_LANE(4) lanes[l] = TYPED(mf_at_least)(lanes[l], lanes[l + 4]);
   return TYPED(mf_at_least)(TYPED(mf_at_least)(lanes[0], lanes[2]), TYPED(mf_at_least)(lanes[1], lanes[3]));
 }
 
@@ -34,10 +34,10 @@ MF_FN REAL TYPED(largest_of)(const REAL *row, int64_t end, REAL before) {
 MF_FN REAL TYPED(exponentiate)(REAL *row, int64_t end, REAL shift) {
   REAL lanes[LANES] = {0};
   for (int64_t i = 0; i < end; i++) row[i] = TYPED(mf_exp)(row[i] - shift);
-  for (int64_t i = 0; i < end; i += LANES) EACH_LANE(l, LANES) lanes[l] += row[i + l];
-  EACH_LANE(l, 16) lanes[l] += lanes[l + 16];
-  EACH_LANE(l, 8) lanes[l] += lanes[l + 8];
-  EACH_LANE(l, 4) lanes[l] += lanes[l + 4];
+  for (int64_t i = 0; i < end; i += LANES) EACH_LANE(LANES) lanes[l] += row[i + l];
+  EACH_LANE(16) lanes[l] += lanes[l + 16];
+  EACH_LANE(8) lanes[l] += lanes[l + 8];
+  EACH_LANE(4) lanes[l] += lanes[l + 4];
   return (lanes[0] + lanes[2]) + (lanes[1] + lanes[3]);
 }
 

@@ -17,8 +17,8 @@
 
 enum { LANES = MF_ATTENTION_LANES };
 
-/* Unrolled before it is vectorised, such a loop would be left as scalars. */
-#define EACH_LANE(lane, count) _Pragma("GCC unroll 1") for (int lane = 0; lane < (count); lane++)
+/* Counts with `l`. Unrolled before it is vectorised, such a loop would be left as scalars. */
+#define EACH_LANE(count) _Pragma("GCC unroll 1") for (int l = 0; l < (count); l++)
 
 #define REAL float
 #define TYPED(name) name##_f32

@@ -1,6 +1,6 @@
-/* The gradient of attention. The routine's backward pass has no gradient of its own, so where an outer call
- * of `grad` may need one, the same formula is composed from ordinary nodes, with the whole matrix of scores.
- */
+/* The gradient of attention. The routine's backward pass has no gradient of its own, so while another tape
+ * is open and may need one, the same formula is composed from ordinary nodes, with the whole matrix of
+ * scores. */
 #include <math.h>
 #include <string.h>
 
@@ -160,12 +160,8 @@ static void composed(mf_builder *b, mf_node *node, int count, mf_node *cotangent
 
 bool mf_attention_gradient(mf_builder *b, mf_node *node, mf_node *cotangent, unsigned wanted,
                            mf_node **gradients) {
-  if (node->request.settings[MF_ATTENTION_PASS] > MF_ATTENTION_KEEPING)
-    return MF_FAIL(
-        b->error, MF_UNSUPPORTED, "{}",
-        MF_TEXT("reason", "a gradient of attention has a gradient only on a tape that encloses its own"));
   int count = mf_node_recipe(node).input_count;
-  bool is_nested = b->context->oldest_lineage && node->lineage > b->context->oldest_lineage;
+  bool is_nested = b->context->open_tapes > 1;
   cotangent = columns(b, cotangent, 0, node->inputs[MF_INPUT_V]->shape[node->ndim - 1]);
   (is_nested ? composed : by_routine)(b, node, count, cotangent, wanted, gradients);
   for (int i = 0; i < count; i++)
