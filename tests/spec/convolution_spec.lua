@@ -175,6 +175,22 @@ describe("convolutions and pools", function()
     expect.equal(mf.grad(loss)(ones({ 8, 8, 8, 1 }, half)):min(), 266)
   end)
 
+  it("take any batch in one compiled function, but only fixed images", function()
+    local n, w = mf.variable("n", 0, 8), ones(2, 2, 2, 3):eval()
+    local function f(x)
+      local y = nn.max_pool2d(nn.depthwise_conv2d(x, w, { padding = 1 }), { kernel = 2 })
+      return nn.deformable_conv2d(y, ones(1, 1, 6, 1), y:slice(4, 1, 2) * 0):sum()
+    end
+    local gradient = mf.grad(f)
+    local compiled = mf.compile(gradient, { shapes = { { n, 3, 3, 2 } } })
+    for _, batch in ipairs { 3, 1, 0, 8 } do
+      local x = mf.range(1, batch * 18):reshape { batch, 3, 3, 2 }:eval()
+      expect.equal(compiled(x), gradient(x))
+    end
+    expect.error("SYMBOLIC_SHAPE_UNSUPPORTED", { op = "depthwise_conv2d", name = "n" },
+      function() mf.compile(f, { shapes = { { 1, n, 3, 2 } } })(ones(1, 3, 3, 2)) end)
+  end)
+
   it("need one launch for single pixels, for depthwise and for a pool", function()
     local x, mixing, spatial = mf.eval(ones(2, 5, 5, 3), ones(1, 1, 3, 2), ones(2, 2, 3, 1))
     expect.equal(expect.count("launches", function() nn.conv2d(x, mixing):eval() end), 1)
