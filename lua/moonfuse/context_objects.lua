@@ -76,7 +76,7 @@ local create = call.define("context", function(options)
   for _, name in ipairs { "threads", "memory_limit" } do
     if given(options[name]) then own[name] = arguments.integer(options[name], name) end
   end
-  local object = newproxy(prototype)
+  local object = newproxy(prototype) --[[@as mf.ContextObject]]
   contexts.create(object, options.device, own)
   return object
 end)

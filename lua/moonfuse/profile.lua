@@ -37,6 +37,7 @@ end
 ---@param rows mf.ProfileRow[]
 ---@return string
 local function text(rows)
+  ---@type table<string, any>
   local total = { name = "total", device = "" }
   for _, key in ipairs { "calls", "seconds", "bytes_read", "bytes_written" } do
     total[key] = 0
