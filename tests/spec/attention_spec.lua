@@ -86,6 +86,15 @@ describe("attention", function()
     expect.close(got, attention(mf.tensor(q:totable()), k:totable(), v:totable()), 1e-6)
   end)
 
+  it("follows the length of a cache in one trace", function()
+    local q, keys, cached = pattern({ 3, 1, 8 }, 1), pattern({ 3, 64, 8 }, 2), pattern({ 3, 64, 8 }, 3)
+    local function step(x, n)
+      return attention(x, keys[{ {}, { 2, n } }], cached[{ {}, { 2, n } }], { causal = true })
+    end
+    local compiled = mf.compile(step, { shapes = { false, mf.variable("n", 1, 64) } })
+    for _, n in ipairs { 5, 2, 1, 64, 33 } do expect.equal(compiled(q, n), step(q, n), "up to " .. n) end
+  end)
+
   it("copies operands and masks that lie backward or across", function()
     local q, k, v = pattern({ 5, 6 }, 1):t(), pattern({ 7, 5 }, 2):flip(1), pattern({ 7, 2 }, 3)
     local mask = pattern({ 7, 6 }, 4):t()
