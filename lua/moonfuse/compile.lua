@@ -211,7 +211,7 @@ function methods:prepare(...)
 end
 
 --- Forgets every trace, and so the values and tensors that they captured.
-methods.reset = call.define("reset", function(self) drop_traces(state_of(self).traces, 0) end)
+methods.reset = call.define("reset", function(compiled) drop_traces(state_of(compiled).traces, 0) end)
 
 local compile_options = arguments.options("shapes", "static")
 

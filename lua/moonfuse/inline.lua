@@ -1,6 +1,7 @@
 -- A compiled function inside another, or under `mf.grad`, runs as plain code. Its variables take the sizes of that
 -- call, beside those that the outer function has.
 local call = require "moonfuse.call"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local host = require "moonfuse.host"
@@ -45,7 +46,7 @@ local function bind_all(shape, value, name, values)
     bind(shape, value, name, values)
   elseif type(shape) == "table" and (type(value) == "table" or handles.is_tensor(value)) then
     local actual = type(value) == "table" and value or host.shape(operands.handle(value, name))
-    for key, entry in next, shape do bind_all(entry, rawget(actual, key), name, values) end
+    for key, entry in entries(shape) do bind_all(entry, rawget(actual, key), name, values) end
   end
 end
 

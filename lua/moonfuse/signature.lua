@@ -3,6 +3,7 @@
 -- compiles well and which makes no garbage.
 local ffi = require "ffi"
 local arguments = require "moonfuse.arguments"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local sizes = require "moonfuse.sizes"
@@ -45,7 +46,7 @@ local function pattern_of(value, name, shape, is_static, depth, budget)
   if kind ~= "table" then return pattern end
   errors.check_limit("nesting", depth, MAX_NESTING)
   pattern.keys, pattern.entries, pattern.has_inputs = {}, {}, false
-  for key in next, value do pattern.keys[#pattern.keys + 1] = key end
+  for key in entries(value) do pattern.keys[#pattern.keys + 1] = key end
   table.sort(pattern.keys, key_before)
   for i, key in ipairs(pattern.keys) do
     local entry = pattern_of(rawget(value, key), entry_name(name, key), shape and rawget(shape, key), is_static,
@@ -84,7 +85,7 @@ end
 
 local function size_of(container)
   local count = 0
-  for _ in next, container do count = count + 1 end
+  for _ in entries(container) do count = count + 1 end
   return count
 end
 

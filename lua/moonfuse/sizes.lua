@@ -93,9 +93,9 @@ function sizes.from_c(context, size)
   local object = trace and trace.objects[key]
   if object then return object end
   local name = ffi.string(C.mf_size_variable(context, size))
-  if not trace then sizes.refuse(name, "the shape") end
+  if not trace then return sizes.refuse(name, "the shape") end
   object = sizes.new { name = name, text = text_of(context, size), depth = 0, value = size, trace = trace }
-  assert(trace).objects[key] = object
+  trace.objects[key] = object
   return object
 end
 

@@ -4,6 +4,7 @@ local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
 local contexts = require "moonfuse.contexts"
+local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
@@ -68,9 +69,9 @@ local function stand_in(pointer, pattern, seen, copies)
 end
 
 local function check_unchanged(copies)
-  for copy, made in pairs(copies) do
+  for copy, made in entries(copies) do
     for _, side in ipairs { copy, made.before } do
-      for key in next, side do
+      for key in entries(side) do
         if not rawequal(rawget(copy, key), made.before[key]) then
           local reason = "a compiled function cannot change a table that it is given"
           errors.fail("UNSUPPORTED", { reason = reason },
