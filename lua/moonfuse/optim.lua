@@ -5,13 +5,14 @@ local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local objects = require "moonfuse.objects"
 local operands = require "moonfuse.operands"
 local trees = require "moonfuse.trees"
 
 local check, given, number, report = errors.check, arguments.given, arguments.number, errors.report
 
+--- What an optimiser knows beside its pointer. It is the object's environment, so it may refer to the object.
 ---@class mf.OptimizerRecord
----@field box mf.Array holds C's optimiser
 ---@field params mf.Tree
 ---@field paths mf.TreePath[][] for each distinct tensor, every path that leads to it
 ---@field moments string[] the state's keys beside "step"
@@ -19,17 +20,12 @@ local check, given, number, report = errors.check, arguments.given, arguments.nu
 ---@class mf.Optimizer
 ---@field [any] any
 local methods = {}
-local Optimizer = { __index = methods, __tostring = function() return "optimizer" end }
 
--- The key of an optimiser's record, which no script can name.
-local RECORD = {}
+---@type mf.Class
+local Optimizer
 
----@return mf.OptimizerRecord
-local function record_of(self)
-  local record = type(self) == "table" and rawget(self, RECORD)
-  if not record then arguments.reject("self", self, "an optimiser") end
-  return record --[[@as mf.OptimizerRecord]]
-end
+---@return mf.Pointer, mf.OptimizerRecord
+local function open(self) return Optimizer.pointer(self, "self"), debug.getfenv(self) end
 
 --- A path as a file names it.
 local function dotted(root, path) return #path == 0 and root or root .. "." .. table.concat(path, ".") end
@@ -66,12 +62,13 @@ local step_options = arguments.options("lr")
 ---@param grads mf.Tree with the structure of the parameters
 ---@param options? { lr: number|mf.Tensor|nil } for this step alone
 function methods:step(grads, options)
-  local record, lr = record_of(self), step_options(options).lr
+  local pointer, record = open(self)
+  local lr = step_options(options).lr
   local params, count = parameter_pointers(record), #record.paths
   local gradients = operands.PointerArray(count)
   for i, paths in ipairs(record.paths) do gradients[i - 1] = gradient_at(paths, grads, params[i - 1]) end
   if given(lr) then lr = operands.beside(params[0], handles.is_tensor(lr) and lr or number(lr, "lr"), "lr") end
-  check(C.mf_optimizer_step(record.box[0], params, gradients, count, lr, report))
+  check(C.mf_optimizer_step(pointer, params, gradients, count, lr, report))
 end
 
 --- Calls `visit` with each place in C's list of the state, and the keys that lead to it in a script's table.
@@ -85,14 +82,15 @@ end
 --- The step count and the moments, as a nested table of tensors that later steps leave alone.
 ---@return table
 function methods:state()
-  local record, state = record_of(self), {}
+  local pointer, record = open(self)
+  local state = {}
   each_state(record, function(place, name, path)
     local container, key = state, name
     for _, inner in ipairs(path) do
       container[key] = container[key] or {}
       container, key = container[key], inner
     end
-    container[key] = call.result(C.mf_copy(C.mf_optimizer_state(record.box[0], place), report))
+    container[key] = call.result(C.mf_copy(C.mf_optimizer_state(pointer, place), report))
   end)
   return state
 end
@@ -100,10 +98,11 @@ end
 --- Takes up what `state` gave. Entries are matched by their dotted names, so a file may have nested them otherwise.
 ---@param state table
 function methods:load_state(state)
-  local record, by_name = record_of(self), {}
+  local pointer, record = open(self)
+  local by_name = {}
   if type(state) ~= "table" then arguments.reject("state", state, "a table") end
   trees.map(state, "state", function(tensor, path) by_name[table.concat(path, ".")] = tensor end)
-  local count = C.mf_optimizer_state_count(record.box[0])
+  local count = C.mf_optimizer_state_count(pointer)
   local pointers = operands.PointerArray(count)
   each_state(record, function(place, root, path)
     local name = dotted(root, path)
@@ -114,10 +113,15 @@ function methods:load_state(state)
   if surplus then
     arguments.reject("state", surplus, "the state of this optimiser", "this optimiser has no state at " .. surplus)
   end
-  check(C.mf_optimizer_load_state(record.box[0], pointers, count, report))
+  check(C.mf_optimizer_load_state(pointer, pointers, count, report))
 end
 
-for name, method in pairs(call.define_all(methods)) do methods[name] = method end
+Optimizer = objects.class {
+  name = "optimizer",
+  release = C.mf_optimizer_release,
+  methods = methods,
+  describe = function(pointer) return ("with %d tensors of state"):format(C.mf_optimizer_state_count(pointer)) end,
+}
 
 local function distinct_paths(params)
   local all, by_tensor = {}, {}
@@ -131,22 +135,14 @@ local function distinct_paths(params)
   return all
 end
 
-local Box, release_optimizer = ffi.typeof("mf_optimizer *[1]"), C.mf_optimizer_release
-
---- A closing state runs this before a script's own finalizers, which may still take a step.
-local function release(box)
-  release_optimizer(box[0])
-  box[0] = nil
-end
-
 local function create(params, settings, moments)
   if not trees.first(params, "params") then
     arguments.reject("params", params, "a tensor or a table that holds tensors")
   end
-  local record = { params = params, paths = distinct_paths(params), moments = moments, box = ffi.gc(Box(), release) }
-  record.box[0] = check(C.mf_optimizer_create(settings, parameter_pointers(record), #record.paths, report))
+  local record = { params = params, paths = distinct_paths(params), moments = moments }
+  local optimizer = Optimizer.adopt(C.mf_optimizer_create(settings, parameter_pointers(record), #record.paths, report))
   trees.map(params, "params", handles.keep)
-  return setmetatable({ [RECORD] = record }, Optimizer)
+  return debug.setfenv(optimizer, record)
 end
 
 local DEFAULT_LR, DEFAULT_BETAS, DEFAULT_EPS = 1e-3, { 0.9, 0.999 }, 1e-8

@@ -175,9 +175,9 @@ static mf_node *clip(mf_call *call, const mf_tensor *x, const mf_tensor *low, co
     mf_node *nodes[] = {result, mf_operand_as(call, bound, dtype, is_high ? "high" : "low")};
     if (!mf_broadcast_together(call, nodes, 2)) return NULL;
     result = combine(&call->b, is_high ? MF_P_MIN : MF_P_MAX, nodes[0], nodes[1]);
-    if (result &&
-        mf_node_is_tracked(call->b.context, result)) /* a value on its bound takes all the gradient */
-      result = choose(&call->b, combine(&call->b, MF_P_EQ, nodes[0], nodes[1]), nodes[0], result);
+    /* As in PyTorch, no gradient reaches a value that equals a bound given as a number. */
+    if (result && !bound->node && mf_node_is_tracked(call->b.context, result))
+      result = choose(&call->b, combine(&call->b, MF_P_EQ, nodes[0], nodes[1]), nodes[1], result);
   }
   return result;
 }

@@ -12,12 +12,6 @@ local gradients = {}
 
 local STEP, TOLERANCE = 1e-6, 1e-6
 
-local function count_of(shape)
-  local count = 1
-  for _, size in ipairs(shape) do count = count * size end
-  return count
-end
-
 --- Distinct numbers between `low` and `high`, spread evenly in a scrambled order that `seed` fixes.
 local function scattered(count, low, high, seed)
   local numbers = {}
@@ -54,7 +48,7 @@ end
 --- An f64 tensor of distinct values. `options` is `{low=-1, high=1, seed=1, complex=false}`.
 function gradients.sample(shape, options)
   options = options or {}
-  local count = count_of(shape) * (options.complex and 2 or 1)
+  local count = values.numel(shape) * (options.complex and 2 or 1)
   return from_numbers(scattered(count, options.low or -1, options.high or 1, options.seed or 1), shape, options.complex)
 end
 
@@ -119,6 +113,22 @@ function gradients.check(f, inputs, options)
   options = options or {}
   mf.eval(inputs)
   for order = 1, options.order or 2 do f = check_order(f, inputs, order, options) end
+end
+
+--- Checks an elementwise `f` at each point, which is a list of arguments. Its derivative is a formula that no back end
+--- has a part in, so it is checked where kernels compile fastest: on the CPU, at rank 0.
+function gradients.check_formula(f, points, options)
+  local device = mf.device()
+  mf.set_device("cpu")
+  local passed, failure = pcall(function()
+    for _, point in ipairs(points) do
+      local inputs = {}
+      for i, value in ipairs(point) do inputs[i] = from_numbers(append({}, value), {}, values.is_complex(value)) end
+      gradients.check(f, inputs, { order = options and options.order, label = values.source(point) })
+    end
+  end)
+  mf.set_device(device)
+  if not passed then error(failure, 0) end
 end
 
 return gradients
