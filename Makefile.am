@@ -201,6 +201,7 @@ check_PROGRAMS = \
   tests/c/disk_cache_test \
   tests/c/files_test \
   tests/c/explicit_test \
+  tests/c/gradient_test \
   tests/c/half_test \
   tests/c/math_test \
   tests/c/workers_test

@@ -12,6 +12,7 @@ from fixtures import (
     elementwise,
     fft,
     files,
+    gradients,
     indexing,
     lua,
     models,
@@ -45,6 +46,7 @@ def main() -> None:
             "convolution": lua.case_file(convolution.groups()),
             "nn": lua.case_file(nn.groups()),
             "attention": attention.text(),
+            "gradients": gradients.text(),
         }
     for name, text in texts.items():
         (folder / f"{name}.lua").write_text(text)
