@@ -30,7 +30,7 @@ if arg[4] then refuse("too many arguments") end
 
 local SIZE, CLASSES, NOISE = 16, 4, 0.12
 local BATCH = math.min(48, math.floor(pictures / 4))
-local RATE, HALF_LIFE = 0.01, 250
+local RATE, HALF_LIFE, GROWTH_STEPS = 0.01, 250, 200
 
 --- A ring, a square, a cross or two bars. Each has its own place, size and angle, and is lighter or darker than its
 --- ground, so no weighting of the pixels tells the classes apart.
@@ -103,12 +103,18 @@ end
 local done = optimizer:state().step:item()
 if saved then print(("resumed after step %d"):format(done)) end
 
+-- Batches start small, when any direction is downhill, and grow. One trace serves every size and rate.
+local train = mf.compile(function(count, rate)
+  local batch = mf.random.integers(1, pictures, { count })
+  local loss, gradients = loss_and_gradients(params, images[batch], labels[batch])
+  optimizer:step(gradients, { lr = rate })
+  return loss
+end, { shapes = { mf.variable("batch", 1, BATCH) } })
+
 local start = mf.clock()
 for step = done + 1, steps do
-  local batch = mf.random.integers(1, pictures, { BATCH })
-  local loss, gradients = loss_and_gradients(params, images[batch], labels[batch])
-  mf.eval(loss, gradients)
-  optimizer:step(gradients, { lr = RATE * 0.5 ^ (step / HALF_LIFE) })
+  local count = math.min(math.ceil(BATCH / 2 * (1 + step / GROWTH_STEPS)), BATCH)
+  local loss = train(count, RATE * 0.5 ^ (step / HALF_LIFE))
   if step % 100 == 0 then print(("step %d: loss %.4f"):format(step, loss:item())) end
 end
 mf.sync()

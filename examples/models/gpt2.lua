@@ -68,12 +68,16 @@ end
 function Gpt2:logits(tokens) return self:scores(self:states(tokens, 1, self:new_caches(#tokens))) end
 
 --- A function that takes in tokens at a position, and gives the logits of the token after them. It remembers them in
---- a cache of its own, so after the prompt each call is given one token, as a tensor of shape [1].
+--- a cache of its own, so after the prompt each call is given one token, as a tensor of shape [1]. That step is
+--- compiled once, for every position.
 ---@param length integer? the positions that it has room for; by default all that the model has
 ---@return fun(tokens: mf.Tensor, position: integer): mf.Tensor
 function Gpt2:new_step(length)
-  local caches = self:new_caches(length or self.config.n_positions)
-  return function(tokens, position) return self:scores(self:states(tokens, position, caches)[-1]) end
+  length = length or self.config.n_positions
+  local caches = self:new_caches(length)
+  local function step(tokens, position) return self:scores(self:states(tokens, position, caches)[-1]) end
+  local decode = mf.compile(step, { shapes = { { 1 }, mf.variable("position", 1, length) } })
+  return function(tokens, position) return (#tokens == 1 and decode or step)(tokens, position) end
 end
 
 ---@class examples.Sampling
