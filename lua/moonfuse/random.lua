@@ -81,7 +81,7 @@ end
 ---@param n mf.Integer
 ---@param options? mf.CreateOptions
 function random.permutation(n, options)
-  n, options = arguments.integer(n, "n"), integers_options(options)
+  n, options = arguments.size(n, "n"), integers_options(options)
   local dtype = dtypes.optional(options.dtype)
   local context = contexts.optional(options.device) or contexts.current()
   return result(C.mf_random_permutation(context, generator(), n, dtype, report))

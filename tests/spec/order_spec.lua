@@ -15,6 +15,15 @@ describe("in a compiled function", function()
     expect.equal({ sums[3000], order[1], order[3000], top }, { 4501500, 3000, 1, { 3000, 2999 } })
   end)
 
+  it("a permutation takes a variable, and is the one that plain calls would draw", function()
+    local shuffle = mf.compile(mf.random.permutation, { shapes = { mf.variable("n", 0, 99) } })
+    local function draws(f)
+      mf.random.seed(4)
+      return { f(20):totable(), f(0):totable(), f(30):totable() }
+    end
+    expect.equal(draws(shuffle), draws(mf.random.permutation))
+  end)
+
   it("a size cannot depend on data", function()
     expect.error("NO_BUFFER", { op = "nonzero" }, function() mf.compile(mf.nonzero)(mf.ones(3)) end)
     local positive = mf.compile(function(x) return x[x:gt(0)] end)
