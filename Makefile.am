@@ -123,6 +123,7 @@ libinternal_la_SOURCES = \
   src/ops/function_match.c \
   src/ops/gather.c \
   src/ops/in_place.c \
+  src/ops/index_range.c \
   src/ops/join.c \
   src/ops/literal.c \
   src/ops/mask.c \

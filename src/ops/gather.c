@@ -2,6 +2,7 @@
 
 #include "ops/data_check.h"
 #include "ops/formula.h"
+#include "ops/index_range.h"
 #include "ops/literal.h"
 #include "ops/mask.h"
 #include "ops/read.h"
@@ -61,6 +62,8 @@ static mf_node *traced_indices(mf_call *call, mf_node *given, int64_t size, bool
     return NULL;
   mf_node *wide = mf_build_cast(b, given, MF_I64), *sizes = mf_build_size(b, size, wide);
   mf_node *places = minus(b, wide, integer(b, wide, call->origin));
+  if (mf_always_within(b->context, given, call->origin, mf_size_plus(b->context, size, call->origin - 1)))
+    return places;
   if (is_number) places = choose(b, with_number(b, MF_P_LT, wide, 0), plus(b, wide, sizes), places);
   mf_node *bad = combine(b, MF_P_OR, with_number(b, MF_P_LT, places, 0), combine(b, MF_P_LE, sizes, places));
   return mf_check_data(call, bad, given, refuse_element, size) ? places : NULL;
