@@ -53,8 +53,7 @@ static bool pass_part(const mf_pass *pass, const mf_stop *stop, mf_node *g, int 
   case MF_NODE_CAST: return mf_sum_add(pass, sum, mf_build_cast(b, g, x->dtype));
   case MF_NODE_COMPLEX: return part != input || mf_sum_add(pass, &sums[0], g);
   case MF_NODE_PART: return mf_sum_add(pass, &sums[recipe.op], g);
-  case MF_NODE_VIEW:
-    return mf_sum_add_piece(pass, sum, x, mf_view_gradient(pass->call, node, g, region), region);
+  case MF_NODE_VIEW: return mf_sum_add_piece(pass, sum, x, mf_view_gradient(b, node, g, region), region);
   case MF_NODE_RESHAPE: return mf_sum_add(pass, sum, mf_build_reshape(b, g, x->ndim, x->shape));
   case MF_NODE_REDUCE: return mf_sum_add(pass, sum, mf_reduce_gradient(b, node, g));
   case MF_NODE_GATHER: return mf_sum_replace(pass, sum, mf_gather_gradient(b, node, g, sum->dense));

@@ -133,11 +133,13 @@ static mf_node *operand_like(mf_call *call, const mf_tensor *x, const mf_node *l
               : MF_NO_NODE(mf_refuse_shape(call, operand, like->ndim, like->shape, x));
 }
 
-/* `values` are the new state, and then the new values of `count` parameters. */
+/* `values` are the new state, and then the new values of `count` parameters. False if one is NULL. */
 static bool write_all(mf_call *call, mf_optimizer *optimizer, mf_tensor *const *params, int64_t count,
                       mf_node **values) {
   int64_t total = optimizer->state_count + count;
   mf_context *context = call->b.context;
+  for (int64_t i = 0; i < total; i++)
+    if (!values[i]) return false;
   for (int64_t i = 0; i < total; i++) mf_node_retain(values[i]);
   mf_builder_finish(&call->b);
   bool done = context->symbols || mf_evaluate(context, values, (size_t)total, call->b.error);
@@ -183,7 +185,7 @@ static bool build_step(mf_call *call, const mf_optimizer *optimizer, mf_tensor *
       trained.moments[m] = mf_operand_as(call, moment_of(optimizer, m, i), like->dtype, "state");
     if (!gradient || !mf_step_rule_apply(&rule, &trained, gradient)) return false;
     for (int m = 0; m < optimizer->moments; m++) values[1 + m * optimizer->count + i] = trained.moments[m];
-    if (!(values[optimizer->state_count + i] = mf_build_cast(b, trained.value, dtype))) return false;
+    values[optimizer->state_count + i] = mf_build_cast(b, trained.value, dtype);
   }
   return true;
 }

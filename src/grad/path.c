@@ -18,23 +18,26 @@ static bool list_node(mf_path *path, mf_node *node, mf_error *error) {
   return true;
 }
 
+typedef MF_LIST(mf_walk_frame) frames;
+
+static bool push(frames *stack, mf_node *node, int64_t lineage, mf_error *error) {
+  if (node->lineage < lineage || node->visit != MF_OFF_PATH) return true;
+  if (!MF_LIST_RESERVE(*stack, 1, error)) return false;
+  stack->items[stack->count++] = (mf_walk_frame){node, 0};
+  return true;
+}
+
 /* Leaves each node's place in its `visit`. */
 static bool list_all(mf_path *path, mf_node *value, int64_t lineage, mf_error *error) {
-  MF_LIST(mf_walk_frame) stack = {0};
-  bool done = true;
-  for (mf_node *next = value; done && next;) {
-    if (next->lineage >= lineage && next->visit == MF_OFF_PATH) {
-      done = MF_LIST_RESERVE(stack, 1, error);
-      if (done) stack.items[stack.count++] = (mf_walk_frame){next, 0};
-    }
-    for (next = NULL; done && !next && stack.count > 0;) {
-      mf_walk_frame *top = &stack.items[stack.count - 1];
-      if (top->next_input < mf_node_recipe(top->node).input_count) {
-        next = top->node->inputs[top->next_input++];
-      } else {
-        done = list_node(path, top->node, error);
-        stack.count--;
-      }
+  frames stack = {0};
+  bool done = push(&stack, value, lineage, error);
+  while (done && stack.count > 0) {
+    mf_walk_frame *top = &stack.items[stack.count - 1];
+    if (top->next_input < mf_node_recipe(top->node).input_count) {
+      done = push(&stack, top->node->inputs[top->next_input++], lineage, error);
+    } else {
+      done = list_node(path, top->node, error);
+      stack.count--;
     }
   }
   free(stack.items);

@@ -21,7 +21,7 @@ mf_node *mf_scatter_gradient(mf_builder *b, const mf_node *node, mf_node *g, int
 mf_node *mf_gather_gradient(mf_builder *b, const mf_node *node, mf_node *g, mf_node *sum);
 /* The gradient of the part of the input that the view reads. `region` says where it lies, as for an update.
  */
-mf_node *mf_view_gradient(mf_call *call, const mf_node *node, mf_node *g, mf_axis_map *region);
+mf_node *mf_view_gradient(mf_builder *b, const mf_node *node, mf_node *g, mf_axis_map *region);
 
 /* ---- Library calls. `g` has the node's dtype; a complex one is dL/dre + i dL/dim, as in PyTorch. ---- */
 

@@ -98,9 +98,21 @@ static mf_node *folded(mf_builder *b, mf_node *g, int axis, int64_t start, mf_ed
   return sum;
 }
 
+/* The same where the runs depend on a variable: the view of a count says where each position was read. */
+static mf_node *scattered(mf_builder *b, mf_node *g, int axis, mf_axis_map map, int64_t size) {
+  mf_view reads, whole;
+  mf_view_identity(&reads, g);
+  mf_view_identity(&whole, g);
+  reads.maps[0] = (mf_axis_map){map.start, map.step, axis, map.edge};
+  whole.shape[axis] = size;
+  mf_node *indices = mf_build_view(b, mf_build_iota(b, MF_I64, size), &reads);
+  mf_dtype dtype = mf_working_dtype(g->dtype);
+  mf_node *zeros = mf_build_constant(b, mf_element_of(0), dtype, whole.ndim, whole.shape);
+  return mf_build_scatter(b, MF_P_ADD, zeros, indices, mf_build_cast(b, g, dtype), axis);
+}
+
 /* `map` has a positive step. */
-static mf_node *within_edges(mf_call *call, mf_node *g, int axis, mf_axis_map map, int64_t size) {
-  mf_builder *b = &call->b;
+static mf_node *within_edges(mf_builder *b, mf_node *g, int axis, mf_axis_map map, int64_t size) {
   int64_t count = g->shape[axis];
   if (map.edge == MF_EDGE_WRAP && map.step == 1 && count == size) { /* a roll, which another undoes */
     mf_view view;
@@ -109,27 +121,25 @@ static mf_node *within_edges(mf_call *call, mf_node *g, int axis, mf_axis_map ma
     view.maps[axis].edge = MF_EDGE_WRAP;
     return mf_build_view(b, g, &view);
   }
-  if (!mf_check_concrete(call, size) || !mf_check_concrete(call, count) ||
-      !mf_check_concrete(call, map.start))
-    return NULL;
+  if (mf_has_symbols((int64_t[]){size, count, map.start}, 3)) return scattered(b, g, axis, map, size);
   return folded(b, placed(b, g, axis, 0, map.step, (count - 1) * map.step + 1), axis, map.start, map.edge,
                 size);
 }
 
-mf_node *mf_view_gradient(mf_call *call, const mf_node *node, mf_node *g, mf_axis_map *region) {
-  mf_context *context = call->b.context;
+mf_node *mf_view_gradient(mf_builder *b, const mf_node *node, mf_node *g, mf_axis_map *region) {
+  mf_context *context = b->context;
   const mf_node *x = node->inputs[0];
-  g = on_input_axes(&call->b, node, g);
+  g = on_input_axes(b, node, g);
   for (int d = 0; g && d < x->ndim; d++) {
     mf_axis_map map = node->maps[d];
     if (map.step < 0) {
       int64_t span = mf_size_times(context, -map.step, mf_size_minus(context, g->shape[d], 1));
       map.start = mf_size_minus(context, map.start, span);
-      g = reversed(&call->b, g, d);
+      g = reversed(b, g, d);
     }
     map.step = mf_larger(mf_magnitude(map.step), 1);
     bool has_edge = map.edge != MF_EDGE_NONE;
-    if (g && has_edge) g = within_edges(call, g, d, map, x->shape[d]);
+    if (g && has_edge) g = within_edges(b, g, d, map, x->shape[d]);
     region[d] = (mf_axis_map){has_edge ? 0 : map.start, has_edge ? 1 : map.step, d, MF_EDGE_NONE};
   }
   return g;
