@@ -46,11 +46,13 @@ libinternal_la_SOURCES = \
   src/cpu/toolchain.c \
   src/cpu/window.c \
   src/cpu/workers.c \
+  src/custom/formula.c \
   src/custom/kernel.c \
   src/custom/launch.c \
   src/custom/log.c \
   src/custom/operands.c \
   src/custom/program.c \
+  src/custom/record.c \
   src/custom/render.c \
   src/custom/signature.c \
   src/explicit/buffer.c \
@@ -148,6 +150,8 @@ libinternal_la_SOURCES = \
   src/ops/write.c \
   src/replay/arrange.c \
   src/replay/command.c \
+  src/replay/profile_command.c \
+  src/replay/queue.c \
   src/replay/record_graph.c \
   src/replay/recording.c \
   src/replay/replay.c \

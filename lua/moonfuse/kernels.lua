@@ -32,7 +32,7 @@ local function fill_sizes(sizes, value, param)
   if type(value) == "table" and arguments.length(value, param, expected) > 3 then
     arguments.reject(param, value, expected, ("%s must be %s, got a list of %d"):format(param, expected, #value))
   end
-  local listed, count = arguments.integers(value, param)
+  local listed, count = arguments.sizes(value, param)
   for d = 0, 2 do sizes[d] = (d < count or d == 0) and listed[d] or 1 end
 end
 
@@ -44,7 +44,7 @@ local function geometry_of(value)
   local options, geometry = geometry_options(value), Geometry()
   fill_sizes(geometry.grid, options.grid, "grid")
   fill_sizes(geometry.block, options.block, "block")
-  geometry.shared = arguments.integer(options.shared, "shared", 0)
+  geometry.shared = arguments.size(options.shared, "shared", 0)
   return geometry
 end
 
@@ -108,7 +108,7 @@ local kernel = {}
 function kernel:launch(extent, ...)
   local pointer, names, values = Kernel.pointer(self, "self"), param_names[self], { ... }
   local is_grid = type(extent) == "table"
-  local size = is_grid and geometry_of(extent) or arguments.integer(extent, "n")
+  local size = is_grid and geometry_of(extent) or arguments.size(extent, "n")
   local count, options = split_options(values, select("#", ...), #names)
   local stream = streams.from_options(options)
   local context = context_of(values, names, stream)

@@ -1,17 +1,12 @@
 /* The public calls that compile and launch a custom kernel. */
+#include "custom/launch.h"
+
 #include <stdio.h>
 
-#include "custom/operands.h"
-#include "custom/program.h"
 #include "explicit/work.h"
+#include "ops/trace.h"
 
-/* What to launch over: a geometry if there is one, else n. */
-typedef struct extent {
-  int64_t n;
-  const mf_geometry *geometry;
-} extent;
-
-static bool refuse_launch(mf_call *call, const char *reason) {
+bool mf_refuse_launch(mf_call *call, const char *reason) {
   return MF_REFUSE(call, MF_INVALID_LAUNCH, "{}", MF_TEXT("reason", reason));
 }
 
@@ -21,31 +16,54 @@ static bool check_runnable(mf_call *call, const mf_custom_kernel *kernel) {
                    MF_TEXT("reason", "it has CUDA source but no body"));
 }
 
-static bool check_geometry(mf_call *call, const mf_geometry *geometry) {
+bool mf_check_geometry(mf_call *call, const mf_geometry *geometry, int64_t fewest_blocks) {
   for (int d = 0; d < 3; d++) {
-    if (geometry->grid[d] < 1) return refuse_launch(call, "every size of the grid must be at least 1");
-    if (geometry->block[d] < 1) return refuse_launch(call, "every size of the block must be at least 1");
+    if (geometry->grid[d] < fewest_blocks)
+      return mf_refuse_launch(call, fewest_blocks ? "every size of the grid must be at least 1"
+                                                  : "every size of the grid must be at least 0");
+    if (geometry->block[d] < 1) return mf_refuse_launch(call, "every size of the block must be at least 1");
   }
-  return geometry->shared >= 0 || refuse_launch(call, "shared must be 0 or more bytes");
+  return geometry->shared >= 0 || mf_refuse_launch(call, "shared must be 0 or more bytes");
 }
 
-/* On the CPU, a geometry becomes a run of the body for each of its threads. */
-static bool settle_extent(mf_call *call, const mf_custom_kernel *kernel, extent *over) {
+bool mf_count_threads(mf_call *call, const mf_geometry *geometry, int64_t *n) {
+  *n = 1;
+  for (int d = 0; d < 3; d++)
+    if (__builtin_mul_overflow(*n, geometry->grid[d], n) || __builtin_mul_overflow(*n, geometry->block[d], n))
+      return mf_refuse_launch(call, "the threads of a grid must number less than 2^63");
+  return true;
+}
+
+static bool is_raw(const mf_call *call, const mf_extent *over) {
+  return over->geometry && call->b.context->backend->target == MF_TARGET_CUDA;
+}
+
+/* A symbolic size looks large, so it passes, and is checked at each call. */
+static bool settle_extent(mf_call *call, const mf_custom_kernel *kernel, mf_extent *over) {
   const mf_geometry *geometry = over->geometry;
   if (!geometry && over->n < 1)
     return MF_REFUSE(call, MF_INVALID_LAUNCH, "{}, not {}", MF_TEXT("reason", "n must be at least 1"),
                      MF_INT(NULL, over->n));
-  if ((geometry && !check_geometry(call, geometry)) || !check_runnable(call, kernel)) return false;
+  if ((geometry && !mf_check_geometry(call, geometry, 1)) || !check_runnable(call, kernel)) return false;
   if (!geometry)
-    return kernel->body || refuse_launch(call, "a kernel with no body takes a grid and a block, not a count");
-  if (!kernel->cuda) return refuse_launch(call, "a kernel with no CUDA source takes a count, not a grid");
-  if (call->b.context->backend->target == MF_TARGET_CUDA) return true;
-  *over = (extent){1, NULL};
-  for (int d = 0; d < 3; d++)
-    if (__builtin_mul_overflow(over->n, geometry->grid[d], &over->n) ||
-        __builtin_mul_overflow(over->n, geometry->block[d], &over->n))
-      return refuse_launch(call, "the threads of a grid must number less than 2^63");
-  return true;
+    return kernel->body ||
+           mf_refuse_launch(call, "a kernel with no body takes a grid and a block, not a count");
+  if (!kernel->cuda) return mf_refuse_launch(call, "a kernel with no CUDA source takes a count, not a grid");
+  return is_raw(call, over) || call->b.context->trace || mf_count_threads(call, geometry, &over->n);
+}
+
+/* A launch on buffers alone has no tensor to show that it is in another context than the trace. */
+static bool check_recordable(mf_call *call, const mf_stream *stream) {
+  mf_context *context = call->b.context;
+  if (stream)
+    return MF_REFUSE(call, MF_UNSUPPORTED, "{}",
+                     MF_TEXT("reason", "a launch in a compiled function cannot have a stream of its own"));
+  if (context->symbols) return true;
+  context->trace->wanted = context;
+  return MF_REFUSE(call, MF_DEVICE_MISMATCH,
+                   "a compiled function runs in one context, on {}, and cannot launch in another, on {}",
+                   MF_TEXT("expected", context->trace->recording.context->device),
+                   MF_TEXT("actual", context->device));
 }
 
 static bool check_count(mf_call *call, const mf_custom_kernel *kernel, const mf_argument *arguments,
@@ -82,7 +100,7 @@ static mf_profiled *describe_step(mf_profiled *step, const mf_custom_program *pr
   return step;
 }
 
-static bool queue(mf_call *call, const mf_custom_program *program, const extent *over,
+static bool queue(mf_call *call, const mf_custom_program *program, const mf_extent *over,
                   mf_operands *operands) {
   mf_context *context = call->b.context;
   mf_profiled step;
@@ -92,8 +110,8 @@ static bool queue(mf_call *call, const mf_custom_program *program, const extent 
   return queued;
 }
 
-static bool launch(mf_call *call, const mf_custom_kernel *kernel, extent over, const mf_argument *arguments,
-                   int count, mf_stream *stream) {
+static bool launch(mf_call *call, const mf_custom_kernel *kernel, mf_extent over,
+                   const mf_argument *arguments, int count, mf_stream *stream) {
   if (!mf_check_present(call, kernel, "kernel") || !settle_extent(call, kernel, &over) ||
       !check_count(call, kernel, arguments, count))
     return false;
@@ -101,8 +119,10 @@ static bool launch(mf_call *call, const mf_custom_kernel *kernel, extent over, c
   operands.signature = &kernel->signature;
   operands.arguments = arguments;
   if (!mf_check_operands(call, &operands) || !mf_check_stream(call, stream)) return false;
-  const mf_custom_program *program =
-      mf_custom_program_for(call->b.context, kernel, over.geometry != NULL, call->b.error);
+  mf_context *context = call->b.context;
+  if (context->trace && !check_recordable(call, stream)) return false;
+  mf_custom_program *program = mf_custom_program_for(context, kernel, is_raw(call, &over), call->b.error);
+  if (context->trace) return program && mf_record_launch(call, program, over, &operands);
   mf_work work;
   return program && mf_resolve_operands(call, &operands) && mf_work_begin(&work, call, stream) &&
          mf_work_end(&work, use_memory(&work, &operands) && queue(call, program, &over, &operands)) &&
@@ -113,7 +133,7 @@ bool mf_custom_kernel_launch(mf_context *context, const mf_custom_kernel *kernel
                              const mf_argument *arguments, int count, mf_stream *stream, mf_error *error) {
   mf_call call;
   return mf_call_status(&call, mf_call_in(&call, "custom_kernel_launch", context, error) &&
-                                   launch(&call, kernel, (extent){n, NULL}, arguments, count, stream));
+                                   launch(&call, kernel, (mf_extent){n, NULL}, arguments, count, stream));
 }
 
 bool mf_custom_kernel_launch_grid(mf_context *context, const mf_custom_kernel *kernel,
@@ -122,7 +142,7 @@ bool mf_custom_kernel_launch_grid(mf_context *context, const mf_custom_kernel *k
   mf_call call;
   return mf_call_status(&call, mf_call_in(&call, "custom_kernel_launch_grid", context, error) &&
                                    mf_check_present(&call, geometry, "geometry") &&
-                                   launch(&call, kernel, (extent){0, geometry}, arguments, count, stream));
+                                   launch(&call, kernel, (mf_extent){0, geometry}, arguments, count, stream));
 }
 
 static bool prepare(mf_call *call, const mf_custom_kernel *kernel) {

@@ -6,6 +6,7 @@
 #include "explicit/work.h"
 #include "ops/literal.h"
 #include "ops/select.h"
+#include "ops/trace.h"
 #include "ops/write.h"
 #include "schedule/evaluate.h"
 
@@ -13,7 +14,7 @@
 
 static bool is_scalar(const mf_argument *argument) {
   const mf_tensor *x = argument->tensor;
-  return x ? !x->node && x->literal.ndim == 0 : !argument->buffer;
+  return x ? x->is_weak || (!x->node && x->literal.ndim == 0) : !argument->buffer;
 }
 
 static mf_element scalar_of(const mf_argument *argument) {
@@ -25,6 +26,8 @@ static bool refuse_kind(mf_call *call, const mf_param *param, const mf_argument 
   const char *expected = !param->is_pointer  ? "a number"
                          : param->is_written ? "a tensor or a buffer, to be written"
                                              : "a tensor or a buffer";
+  if (argument->tensor && argument->tensor->is_weak)
+    return mf_fail_text(call->b.error, param->name, "a number", expected);
   if (is_scalar(argument)) {
     mf_element element = scalar_of(argument);
     return mf_fail_number(call->b.error, param->name, mf_element_number(&element), expected);
@@ -33,8 +36,7 @@ static bool refuse_kind(mf_call *call, const mf_param *param, const mf_argument 
   return mf_fail_text(call->b.error, param->name, given, expected);
 }
 
-static bool check_scalar(mf_call *call, const mf_param *param, const mf_argument *argument, uint64_t *words) {
-  mf_element element = scalar_of(argument);
+bool mf_store_scalar(mf_call *call, const mf_param *param, mf_element element, uint64_t *words) {
   if (element.dtype == MF_C128 && !mf_is_complex(param->dtype))
     return mf_refuse_dtype(call, param->name, mf_dtype_name(param->dtype), MF_C128);
   if (!mf_element_fits(&element, param->dtype))
@@ -58,7 +60,7 @@ static bool refuse_tracked(mf_call *call, const mf_param *param) {
 
 static bool check_tensor(mf_call *call, const mf_param *param, mf_tensor *x) {
   const mf_context *context = call->b.context;
-  if (!mf_check_open(call, x->context)) return false;
+  if (!mf_check_open(call, x->context) || !mf_admit(call, x)) return false;
   if (x->context != context)
     return MF_REFUSE(call, MF_DEVICE_MISMATCH,
                      strcmp(x->context->device, context->device) == 0
@@ -66,7 +68,7 @@ static bool check_tensor(mf_call *call, const mf_param *param, mf_tensor *x) {
                          : "{} is on {}, and the launch on {}; move it with `to`",
                      MF_TEXT(NULL, param->name), MF_TEXT("actual", x->context->device),
                      MF_TEXT("expected", context->device));
-  if (x->node->dtype != param->dtype)
+  if (!x->is_weak && x->node->dtype != param->dtype)
     return mf_refuse_dtype(call, param->name, mf_dtype_name(param->dtype), x->node->dtype);
   bool is_tracked = mf_node_is_tracked(context, x->node) ||
                     (param->is_written && mf_node_is_tracked(context, mf_root_of(x)->node));
@@ -78,7 +80,8 @@ static bool check_operand(mf_call *call, const mf_param *param, const mf_argumen
   if (argument->tensor && argument->buffer)
     return mf_fail_text(call->b.error, param->name, "both", "a tensor or a buffer");
   if (is_scalar(argument) == param->is_pointer) return refuse_kind(call, param, argument);
-  if (!param->is_pointer) return check_scalar(call, param, argument, words);
+  if (argument->tensor && argument->tensor->is_weak) return check_tensor(call, param, argument->tensor);
+  if (!param->is_pointer) return mf_store_scalar(call, param, scalar_of(argument), words);
   if (!argument->tensor)
     return mf_check_buffer(call, argument->buffer, param->name, param->dtype, MF_ANY_LENGTH);
   if (argument->tensor->node) return check_tensor(call, param, argument->tensor);
@@ -101,8 +104,7 @@ static mf_tensor *written_tensor(const mf_operands *operands, int i) {
   return operands->signature->params[i].is_written ? operands->arguments[i].tensor : NULL;
 }
 
-/* Where the tensor that argument `i` writes is first written. All its mentions share one memory. */
-static int first_writer(const mf_operands *operands, int i) {
+int mf_first_writer(const mf_operands *operands, int i) {
   int first = 0;
   while (written_tensor(operands, first) != written_tensor(operands, i)) first++;
   return first;
@@ -120,7 +122,7 @@ static mf_node *node_of(mf_call *call, const mf_operands *operands, int i) {
   const mf_param *param = &operands->signature->params[i];
   mf_tensor *x = operands->arguments[i].tensor;
   if (!param->is_written) return mf_operand_as(call, x, param->dtype, param->name);
-  if (first_writer(operands, i) < i) return operands->nodes[first_writer(operands, i)];
+  if (mf_first_writer(operands, i) < i) return operands->nodes[mf_first_writer(operands, i)];
   return x->parent ? present_value(&call->b, x) : x->node;
 }
 
@@ -140,21 +142,27 @@ static mf_node *private_copy(mf_builder *b, const mf_node *node) {
              : NULL;
 }
 
+bool mf_find_operand_nodes(mf_call *call, mf_operands *operands) {
+  for (int i = 0; i < operands->signature->layout.count; i++) {
+    bool is_tensor = operands->signature->params[i].is_pointer && operands->arguments[i].tensor;
+    operands->nodes[i] = is_tensor ? node_of(call, operands, i) : NULL;
+    if (is_tensor && !operands->nodes[i]) return false;
+  }
+  return true;
+}
+
 bool mf_resolve_operands(mf_call *call, mf_operands *operands) {
   const mf_custom_layout *layout = &operands->signature->layout;
   mf_node **nodes = operands->nodes, *pending[MF_MAX_PARAMS];
   size_t pending_count = 0;
-  for (int i = 0; i < layout->count; i++) {
-    bool is_tensor = operands->signature->params[i].is_pointer && operands->arguments[i].tensor;
-    nodes[i] = is_tensor ? node_of(call, operands, i) : NULL;
-    if (is_tensor && !nodes[i]) return false;
-    if (is_tensor && nodes[i]->kind != MF_NODE_STORED) pending[pending_count++] = nodes[i];
-  }
+  if (!mf_find_operand_nodes(call, operands)) return false;
+  for (int i = 0; i < layout->count; i++)
+    if (nodes[i] && nodes[i]->kind != MF_NODE_STORED) pending[pending_count++] = nodes[i];
   if (pending_count > 0 && !mf_evaluate(call->b.context, pending, pending_count, call->b.error)) return false;
 
   for (int i = 0; i < layout->count; i++) {
     if (nodes[i] && nodes[i]->block && written_tensor(operands, i)) {
-      int first = first_writer(operands, i);
+      int first = mf_first_writer(operands, i);
       if (first < i)
         nodes[i] = nodes[first];
       else if (is_shared(operands, nodes[i]))
@@ -179,7 +187,7 @@ bool mf_commit_operands(mf_call *call, const mf_operands *operands) {
   }
   for (int i = 0; i < count; i++) {
     mf_tensor *x = written_tensor(operands, i);
-    if (x && x->parent && first_writer(operands, i) == i && !mf_write_back(call, x, operands->nodes[i]))
+    if (x && x->parent && mf_first_writer(operands, i) == i && !mf_write_back(call, x, operands->nodes[i]))
       return false;
   }
   return true;

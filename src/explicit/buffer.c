@@ -45,13 +45,15 @@ static bool allocate_zeros(mf_call *call, mf_buffer *buffer) {
 }
 
 static mf_buffer *create(mf_call *call, int64_t length, mf_dtype dtype, bool pinned) {
-  if (!mf_check_dtype(call, &dtype, MF_F32) || !check_size(call, length, dtype)) return NULL;
+  if (!mf_check_not_traced(call) || !mf_check_dtype(call, &dtype, MF_F32) || !check_size(call, length, dtype))
+    return NULL;
   mf_buffer *buffer = malloc(sizeof *buffer);
   if (!buffer) {
     mf_fail_host_memory(call->b.error, sizeof *buffer);
     return NULL;
   }
   *buffer = (mf_buffer){.context = call->b.context, .dtype = dtype, .length = length, .is_pinned = pinned};
+  buffer->references = 1;
   buffer->context->references++;
   if (allocate_zeros(call, buffer)) return buffer;
   mf_buffer_release(buffer);
@@ -72,7 +74,14 @@ void mf_buffer_release(mf_buffer *buffer) {
   mf_context *context = buffer->context;
   bool is_held = buffer->block && buffer->block->references > 1;
   mf_block_release(context, buffer->block);
+  buffer->block = NULL;
   if (is_held) mf_queues_poll(context);
+  mf_buffer_drop(buffer);
+}
+
+void mf_buffer_drop(mf_buffer *buffer) {
+  if (!buffer || --buffer->references > 0) return;
+  mf_context *context = buffer->context;
   free(buffer->reads.items);
   free(buffer);
   mf_context_release(context);

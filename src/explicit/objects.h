@@ -6,7 +6,8 @@
 
 struct mf_buffer {
   mf_context *context;
-  mf_block *block;
+  mf_block *block;    /* NULL once the caller has released it */
+  int64_t references; /* the caller's, and one for each recorded launch, which keeps no memory */
   mf_dtype dtype;
   int64_t length;
   bool is_pinned;
@@ -36,6 +37,9 @@ bool mf_check_length(mf_call *call, const char *operand, int64_t expected, int64
 /* MF_ALLOCATION_OVERFLOW unless the product of the positive sizes, in elements of `dtype`, could be memory.
  */
 bool mf_count_elements(mf_call *call, const int64_t *sizes, int count, mf_dtype dtype, int64_t *elements);
+
+/* Gives up one reference. NULL is ignored. */
+void mf_buffer_drop(mf_buffer *buffer);
 
 /* Waits until the host may touch the buffer's memory in this way. */
 bool mf_buffer_settle(mf_buffer *buffer, mf_access access, mf_error *error);

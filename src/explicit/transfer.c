@@ -5,7 +5,7 @@
 #include "schedule/evaluate.h"
 
 static bool begin_on(mf_call *call, const char *op, const mf_buffer *buffer, mf_error *error) {
-  return mf_call_for(call, op, mf_buffer_context(buffer), "buffer", error);
+  return mf_call_for(call, op, mf_buffer_context(buffer), "buffer", error) && mf_check_not_traced(call);
 }
 
 static bool check_source(mf_call *call, const mf_buffer *target, const mf_context *context, mf_dtype dtype) {

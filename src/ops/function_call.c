@@ -161,6 +161,7 @@ static bool replay(invocation *v) {
   v->function->state = MF_RUNNING;
   bool done = mf_replay_prepare(&trace->recording, &v->arrivals, v->call.b.error) &&
               mf_replay_run(&trace->recording, v->call.b.error) && check_data(v) && deliver(v);
+  if (trace->recording.blamed) v->call.op = trace->recording.blamed;
   mf_replay_finish(&trace->recording);
   v->function->state = MF_READY;
   if (done && trace->generator) trace->generator->draws += trace->draws;

@@ -66,6 +66,6 @@ bool mf_command_run(mf_recording *recording, const mf_command *command, mf_error
   case MF_COMMAND_GEMM: return run_gemm(context, arguments, error);
   case MF_COMMAND_TRANSFORM: return run_transform(context, arguments, error);
   case MF_COMMAND_ROUTINE: return run_routine(context, arguments, error);
-  default: return command->custom.run(context, command->custom.object, arguments, error);
+  default: return command->custom.functions->run(context, command->custom.object, arguments, error);
   }
 }

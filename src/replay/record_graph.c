@@ -40,6 +40,8 @@ static void record_kernel(const recorder *r, const mf_step *step) {
   if (!command) return;
   command->program = step->program;
   step->program->references++;
+  mf_outline outline = mf_outline_of(r->plan, step, r->visits);
+  mf_record_outline(recording, &outline);
   mf_record_sizes(recording, 0, count); /* before any scalar is there to look like one */
   for (int i = 0; i < step->binding_count; i++) {
     const mf_binding *binding = &r->plan->bindings.items[step->first_binding + (size_t)i];
@@ -123,6 +125,17 @@ static void find_roots(const recorder *r, size_t visit_count, mf_node *const *ro
   for (size_t i = 0; i < visit_count; i++) r->visits[i].node->visit = -1;
 }
 
+static bool is_arithmetic(const mf_node *node) {
+  return node->kind == MF_NODE_CONSTANT || node->kind == MF_NODE_COMPUTE || node->kind == MF_NODE_CAST;
+}
+
+/* Arithmetic on traced numbers keeps its formula, which a custom launch may need on the host. */
+static bool may_be_number(const mf_node *node) {
+  bool may = node->ndim == 0 && node->dtype == MF_F64 && is_arithmetic(node);
+  for (int i = 0; may && i < node->input_count; i++) may = is_arithmetic(node->inputs[i]);
+  return may;
+}
+
 /* Storing a node can free only nodes before it, so each is still alive at its turn. */
 static void store_traced(const recorder *r, size_t visit_count) {
   for (size_t i = 0; i < visit_count; i++) {
@@ -130,6 +143,7 @@ static void store_traced(const recorder *r, size_t visit_count) {
     int32_t owner = r->plan->slots.items[i].owner;
     if (!node->trace || node->input_count == 0 || owner == MF_NOWHERE || r->buffers[owner] == MF_NOWHERE)
       continue;
+    if (may_be_number(node)) continue;
     node->buffer = r->buffers[owner];
     mf_node_store(r->recording->context, node, NULL);
   }

@@ -15,7 +15,7 @@ void mf_recording_unload(mf_recording *recording) {
   for (size_t i = 0; i < recording->commands.count; i++) {
     const mf_command *command = &recording->commands.items[i];
     if (command->program) mf_program_release(recording->context, command->program);
-    if (command->custom.release) command->custom.release(command->custom.object);
+    if (command->custom.functions) command->custom.functions->release(command->custom.object);
   }
   for (size_t i = 0; i < recording->buffers.count; i++)
     mf_block_release(recording->context, recording->buffers.items[i].block);
@@ -30,6 +30,7 @@ void mf_recording_free(mf_recording *recording) {
   free(recording->accesses.items);
   free(recording->fills.items);
   free(recording->buffers.items);
+  free(recording->outlines.items);
   free(recording->stores.items);
 }
 
@@ -85,6 +86,13 @@ void mf_record_sizes(mf_recording *recording, size_t at, int count) {
     latest(recording)->is_symbolic = true;
     mf_record_fill(recording, at, MF_FROM_SIZE, size);
   }
+}
+
+void mf_record_outline(mf_recording *recording, const mf_outline *outline) {
+  mf_outline *kept = APPEND(recording, outlines);
+  if (!kept) return;
+  *kept = *outline;
+  latest(recording)->outline = recording->outlines.count - 1;
 }
 
 int32_t mf_record_claim(mf_recording *recording, int32_t source, bool is_own_write) {

@@ -5,7 +5,7 @@
 #ifndef MF_REPLAY_RECORDING_H
 #define MF_REPLAY_RECORDING_H
 
-#include "schedule/plan.h"
+#include "schedule/profile_step.h"
 
 typedef enum mf_command_kind {
   MF_COMMAND_KERNEL,    /* the kernel's words */
@@ -31,12 +31,23 @@ typedef struct mf_transform_arguments {
   mf_transform transform;
 } mf_transform_arguments;
 
-/* Work from a higher layer. Like a routine, `run` only queues it. */
-typedef struct mf_custom_command {
-  void *object;
-  bool (*check)(mf_context *context, void *object, uint64_t *arguments, mf_error *error); /* before any run */
+/* Work from a higher layer. */
+typedef struct mf_custom_functions {
+  const char *op; /* to blame for a failed check */
+  /* Comes before any command runs, and may complete the arguments. */
+  bool (*check)(mf_context *context, void *object, uint64_t *arguments, mf_error *error);
+  /* Orders the work in progress, which is the whole replay, with the other users of its buffers. */
+  bool (*use_buffers)(mf_context *context, void *object, mf_error *error);
+  /* Like a routine, it only queues work. */
   bool (*run)(mf_context *context, void *object, uint64_t *arguments, mf_error *error);
+  /* Whether it has work. If so `step` has all but the bytes of the command's accesses. */
+  bool (*describe)(void *object, const uint64_t *arguments, mf_profiled *step);
   void (*release)(void *object);
+} mf_custom_functions;
+
+typedef struct mf_custom_command {
+  const mf_custom_functions *functions; /* NULL for the other kinds */
+  void *object;
 } mf_custom_command;
 
 typedef struct mf_command {
@@ -45,6 +56,7 @@ typedef struct mf_command {
   bool is_own_write; /* a claim for a write to an input that a failed check leaves unchanged */
   size_t first_word, word_count, first_access, access_count;
   mf_program *program; /* a reference */
+  size_t outline;      /* of a kernel */
   mf_custom_command custom;
 } mf_command;
 
@@ -100,11 +112,14 @@ typedef struct mf_recording {
   mf_context *context;
   mf_symbols symbols;
   bool is_damaged;
+  bool uses_buffers;  /* in its custom commands */
+  const char *blamed; /* the op whose check has stopped this call, or NULL */
   MF_LIST(mf_command) commands;
   MF_LIST(uint64_t) words;
   MF_LIST(mf_address_word) accesses;
   MF_LIST(mf_value_word) fills;
   MF_LIST(mf_virtual_buffer) buffers;
+  MF_LIST(mf_outline) outlines;
 
   /* Once arranged */
   MF_LIST(mf_store) stores;
@@ -138,6 +153,8 @@ void mf_record_access(mf_recording *recording, size_t at, int32_t buffer, int64_
 void mf_record_fill(mf_recording *recording, size_t at, mf_source source, int64_t which);
 /* Fills those of `count` words that hold symbolic sizes. */
 void mf_record_sizes(mf_recording *recording, size_t at, int count);
+/* Keeps what a profile will say of a kernel's results. */
+void mf_record_outline(mf_recording *recording, const mf_outline *outline);
 /* A new buffer with the contents of `source`, to be overwritten. */
 int32_t mf_record_claim(mf_recording *recording, int32_t source, bool is_own_write);
 
@@ -168,5 +185,7 @@ void mf_replay_trim(mf_recording *recording);
 
 /* Queues one command of a prepared replay. */
 bool mf_command_run(mf_recording *recording, const mf_command *command, mf_error *error);
+/* Whether it has work in this call. If so, `step` describes that. */
+bool mf_command_describe(const mf_recording *recording, const mf_command *command, mf_profiled *step);
 
 #endif

@@ -101,33 +101,30 @@ static void fill_words(const mf_recording *recording, const mf_arrivals *arrival
   }
 }
 
-static bool finish_arguments(const mf_recording *recording, mf_error *error) {
+static bool finish_arguments(mf_recording *recording, mf_error *error) {
   for (size_t c = 0; c < recording->commands.count; c++) {
     const mf_command *command = &recording->commands.items[c];
     const mf_custom_command *custom = &command->custom;
     if (command->kind == MF_COMMAND_ROUTINE)
       ((mf_job *)arguments_of(recording, command))->workspace =
           recording->workspace ? recording->workspace->data : NULL;
-    if (custom->check &&
-        !custom->check(recording->context, custom->object, arguments_of(recording, command), error))
-      return false;
+    if (!custom->functions ||
+        custom->functions->check(recording->context, custom->object, arguments_of(recording, command), error))
+      continue;
+    recording->blamed = custom->functions->op;
+    return false;
   }
   return true;
 }
 
 bool mf_replay_prepare(mf_recording *recording, const mf_arrivals *arrivals, mf_error *error) {
+  recording->blamed = NULL;
   if (!recording->is_sized ||
       memcmp(recording->sized_for, arrivals->variables, sizeof recording->sized_for) != 0)
     resize(recording, arrivals->variables);
   if (!take_memory(recording, error)) return false;
   fill_words(recording, arrivals);
   return finish_arguments(recording, error);
-}
-
-bool mf_replay_run(mf_recording *recording, mf_error *error) {
-  for (size_t c = 0; c < recording->commands.count; c++)
-    if (!mf_command_run(recording, &recording->commands.items[c], error)) return false;
-  return true;
 }
 
 static void release_stores(mf_recording *recording, mf_storage storage) {

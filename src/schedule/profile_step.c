@@ -60,43 +60,58 @@ static void name_operations(mf_profiled *profiled, const mf_kernel *kernel) {
   if (!is_complete) mf_name_add(profiled, " ...");
 }
 
-/* The bytes of all accesses to the buffer in `word`, but no more than it has: a kernel may touch only a part
- * of a node, or each element many times. */
-static int64_t bytes_touched(const mf_kernel *kernel, const uint64_t *words, int word, const mf_node *node) {
+int64_t mf_bytes_touched(const mf_kernel *kernel, const uint64_t *words, int word, int64_t most) {
   double kept = (double)mf_extent_product(words, 0, kernel->kept_axes), bytes = 0;
   double all = kept * (double)mf_extent_product(words, kernel->kept_axes, kernel->reduced_axes);
   for (const mf_instr *instr = kernel->instrs; instr < kernel->instrs + kernel->instr_count; instr++)
     if ((instr->kind == MF_IR_LOAD || instr->kind == MF_IR_STORE) &&
         kernel->instrs[instr->a].immediate == word)
       bytes += (instr->flags & MF_IN_LOOP ? all : kept) * (double)mf_dtype_size(instr->dtype);
-  return bytes < (double)mf_node_bytes(node) ? (int64_t)bytes : (int64_t)mf_node_bytes(node);
+  return bytes < (double)most ? (int64_t)bytes : most;
 }
 
-static const mf_profiled *describe_kernel(mf_profiled *profiled, const mf_plan *plan, const mf_step *step,
-                                          const mf_visit *visits) {
-  const mf_kernel *kernel = step->program->kernel;
-  const uint64_t *words = plan->words.items + step->first_word;
+mf_outline mf_outline_of(const mf_plan *plan, const mf_step *step, const mf_visit *visits) {
   const mf_binding *bindings = plan->bindings.items + step->first_binding;
-  *profiled = (mf_profiled){.identity = step->program};
+  mf_outline outline = {0};
+  int64_t largest = -1;
+  for (int i = 0; i < step->binding_count; i++) {
+    const mf_node *node = visits[bindings[i].visit].node;
+    if (bindings[i].role != MF_WRITES) continue;
+    outline.outputs++;
+    if (node->numel <= largest) continue;
+    largest = node->numel;
+    outline.dtype = node->dtype;
+    outline.ndim = node->ndim;
+    for (int d = 0; d < node->ndim; d++) outline.shape[d] = node->shape[d];
+  }
+  return outline;
+}
+
+void mf_name_kernel(mf_profiled *profiled, const mf_program *program, const uint64_t *words,
+                    const mf_outline *outline) {
+  const mf_kernel *kernel = program->kernel;
+  *profiled = (mf_profiled){.identity = program};
   name_operations(profiled, kernel);
   if (kernel->reductions)
     mf_name_add(profiled, " over %" PRId64,
                 mf_extent_product(words, kernel->kept_axes, kernel->reduced_axes));
-
-  const mf_node *largest = NULL;
-  int outputs = 0;
-  for (int i = 0; i < step->binding_count; i++) {
-    const mf_node *node = visits[bindings[i].visit].node;
-    if (bindings[i].role == MF_READS)
-      profiled->bytes_read += bytes_touched(kernel, words, bindings[i].word, node);
-    if (bindings[i].role != MF_WRITES) continue;
-    profiled->bytes_written += bytes_touched(kernel, words, bindings[i].word, node);
-    if (!largest || node->numel > largest->numel) largest = node;
-    outputs++;
-  }
   mf_name_add(profiled, " ->");
-  if (largest) mf_name_add_shape(profiled, largest->dtype, largest->ndim, largest->shape);
-  if (outputs > 1) mf_name_add(profiled, " and %d more", outputs - 1);
+  if (outline->outputs > 0) mf_name_add_shape(profiled, outline->dtype, outline->ndim, outline->shape);
+  if (outline->outputs > 1) mf_name_add(profiled, " and %d more", outline->outputs - 1);
+}
+
+static const mf_profiled *describe_kernel(mf_profiled *profiled, const mf_plan *plan, const mf_step *step,
+                                          const mf_visit *visits) {
+  const uint64_t *words = plan->words.items + step->first_word;
+  const mf_binding *bindings = plan->bindings.items + step->first_binding;
+  mf_outline outline = mf_outline_of(plan, step, visits);
+  mf_name_kernel(profiled, step->program, words, &outline);
+  for (int i = 0; i < step->binding_count; i++) {
+    if (bindings[i].role != MF_READS && bindings[i].role != MF_WRITES) continue;
+    int64_t most = (int64_t)mf_node_bytes(visits[bindings[i].visit].node);
+    *(bindings[i].role == MF_READS ? &profiled->bytes_read : &profiled->bytes_written) +=
+        mf_bytes_touched(step->program->kernel, words, bindings[i].word, most);
+  }
   return profiled;
 }
 

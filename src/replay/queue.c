@@ -1,0 +1,44 @@
+/* Queueing a prepared replay. */
+#include "replay/recording.h"
+
+static bool queue_commands(void *work, mf_error *error) {
+  mf_recording *recording = work;
+  for (size_t c = 0; c < recording->commands.count; c++)
+    if (!mf_command_run(recording, &recording->commands.items[c], error)) return false;
+  return true;
+}
+
+static bool queue_profiled(mf_recording *recording, mf_error *error) {
+  for (size_t c = 0; c < recording->commands.count; c++) {
+    const mf_command *command = &recording->commands.items[c];
+    mf_profiled step;
+    if (!mf_command_describe(recording, command, &step)) continue;
+    mf_profile_begin(recording->context);
+    bool done = mf_command_run(recording, command, error);
+    mf_profile_end(recording->context, done ? &step : NULL);
+    if (!done) return false;
+  }
+  return true;
+}
+
+static bool queue(mf_recording *recording, mf_error *error) {
+  return recording->context->profiler ? queue_profiled(recording, error) : queue_commands(recording, error);
+}
+
+static bool use_buffers(const mf_recording *recording, mf_error *error) {
+  for (size_t c = 0; c < recording->commands.count; c++) {
+    const mf_custom_command *custom = &recording->commands.items[c].custom;
+    if (custom->functions && !custom->functions->use_buffers(recording->context, custom->object, error))
+      return false;
+  }
+  return true;
+}
+
+/* To the other users of its buffers, the whole replay is one piece of work on the context's own stream. */
+bool mf_replay_run(mf_recording *recording, mf_error *error) {
+  mf_context *context = recording->context;
+  if (!recording->uses_buffers || !context->backend->streams) return queue(recording, error);
+  if (!mf_queue_begin(context, &context->queues.own, error)) return false;
+  bool queued = use_buffers(recording, error) && queue(recording, error);
+  return mf_queue_end(context, false, queued ? error : NULL) && queued;
+}
