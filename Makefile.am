@@ -81,6 +81,8 @@ libinternal_la_SOURCES = \
   src/graph/verify.c \
   src/graph/view.c \
   src/graph/walk.c \
+  src/host/memory.c \
+  src/host/readback.c \
   src/io/atomic_file.c \
   src/io/elements.c \
   src/io/file.c \

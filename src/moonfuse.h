@@ -876,6 +876,34 @@ MF_API mf_outcome mf_function_call(mf_function *function, const mf_call_argument
 MF_API mf_outcome mf_function_call_into(mf_function *function, const mf_call_arguments *arguments,
                                         mf_tensor *const *targets, int64_t count, mf_error *error);
 
+/* ---- The host's memory ----
+ *
+ * Data is row-major, in the tensor's own dtype. `bytes` is the size of the host's memory, and too few are
+ * MF_BUFFER_TOO_SMALL. `rows` points to how many of the first rows to copy, or is NULL for the whole tensor.
+ * None of this can be part of a compiled function. */
+
+typedef struct mf_readback mf_readback;
+
+/* As mf_from_host, with those checks. */
+MF_API mf_tensor *mf_from_pointer(mf_context *context, const void *data, size_t bytes, mf_dtype dtype,
+                                  const int64_t *shape, int ndim, mf_error *error);
+/* Both are done with `data` when they return. */
+MF_API bool mf_copy_to(const mf_tensor *x, void *data, size_t bytes, const int64_t *rows, mf_error *error);
+MF_API bool mf_copy_from(mf_tensor *x, const void *data, size_t bytes, const int64_t *rows, mf_error *error);
+
+/* Host memory for mf_read_async, which keeps its context alive. */
+MF_API mf_readback *mf_readback_create(mf_context *context, mf_error *error);
+/* NULL is ignored. A copy may still be on its way. */
+MF_API void mf_readback_release(mf_readback *readback);
+/* Starts to copy x's present value in place of the readback's last copy, and does not wait for a GPU. */
+MF_API bool mf_read_async(const mf_tensor *x, mf_readback *readback, const int64_t *rows, mf_error *error);
+MF_API bool mf_readback_ready(mf_readback *readback, bool *ready, mf_error *error);
+MF_API bool mf_readback_wait(mf_readback *readback, mf_error *error);
+/* The copy, to be read once it is ready. NULL before the first, and once the context is closed. */
+MF_API void *mf_readback_data(const mf_readback *readback);
+MF_API size_t mf_readback_bytes(const mf_readback *readback);
+MF_API mf_context *mf_readback_context(const mf_readback *readback);
+
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
 /* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */

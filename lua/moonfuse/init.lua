@@ -32,7 +32,7 @@ local mf = {
 
 -- Functions whose first argument is not a tensor.
 local NOT_METHODS = {
-  grad = true, value_and_grad = true,
+  grad = true, value_and_grad = true, from_pointer = true, from_dlpack = true,
   tensor = true, zeros = true, ones = true, full = true, eye = true, range = true, linspace = true,
   concat = true, stack = true, einsum = true, sync = true, timeit = true, scope = true, profile = true,
 }
@@ -53,6 +53,7 @@ for _, group in ipairs {
   require "moonfuse.scopes",
   require "moonfuse.gradients",
   require "moonfuse.profile",
+  require "moonfuse.host_data",
   evaluate,
 } do
   for name, operation in pairs(group) do

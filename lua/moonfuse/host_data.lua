@@ -1,0 +1,181 @@
+-- Copies between tensors and a host's memory. They run in frame loops, so once compiled they make no garbage. The
+-- functions that touch cdata have fixed parameters and no loop, so they compile even when their caller does not.
+local ffi = require "ffi"
+local C = require "moonfuse.library"
+local addresses = require "moonfuse.addresses"
+local arguments = require "moonfuse.arguments"
+local call = require "moonfuse.call"
+local contexts = require "moonfuse.contexts"
+local dtypes = require "moonfuse.dtypes"
+local errors = require "moonfuse.errors"
+local objects = require "moonfuse.objects"
+local operands = require "moonfuse.operands"
+
+local check, given, report = errors.check, arguments.given, errors.report
+
+local host_data = {}
+
+---@alias mf.Address ffi.cdata*|lightuserdata
+
+---@class mf.RowOptions
+---@field rows? mf.Integer how many of the first rows to copy
+
+-- Arguments and answers of C. Each is filled just before its call, so that no finalizer can come between.
+---@type any, any, any
+local row_count, is_ready, shape_sizes = ffi.new("int64_t[1]"), ffi.new("bool[1]"), ffi.new("int64_t[?]", C.MF_MAX_RANK)
+
+--- As `arguments.options`, for one or two keys, without copying a plain table.
+local function few_options(first, second)
+  local checked = arguments.options(first, second)
+  second = second or first
+  return function(options)
+    if type(options) ~= "table" or getmetatable(options) then return checked(options) end
+    local key = next(options)
+    if rawequal(key, first) or rawequal(key, second) then key = next(options, key) end
+    if rawequal(key, first) or rawequal(key, second) then key = next(options, key) end
+    return given(key) and checked(options) or options
+  end
+end
+
+local row_options, creation_options = few_options("rows"), few_options("dtype", "device")
+
+local function rows_of(options)
+  local rows = row_options(options).rows
+  if not given(rows) then return nil end
+  row_count[0] = arguments.integer(rows, "rows")
+  return row_count
+end
+
+--- The bytes that may be touched: those stated, unless the memory is known to end sooner.
+local function extent(pointer, bytes, writes)
+  local known = addresses.check(pointer, "pointer", writes)
+  if not given(bytes) and known < addresses.UNBOUNDED then return known end
+  local stated = tonumber(arguments.integer(bytes, "bytes"))
+  if stated < 0 then arguments.reject("bytes", bytes, "0 or more") end
+  return stated < known and stated or known
+end
+
+-- ---- Copies ----
+
+local function download(x, pointer, bytes, rows)
+  check(C.mf_copy_to(operands.settled(x, "x"), pointer, bytes, rows, report))
+end
+
+--- Copies x, row-major, to host memory, and waits for that.
+---@param x mf.Operand
+---@param pointer mf.Address
+---@param bytes? mf.Integer the size of the memory; an array knows its own
+---@param options? mf.RowOptions
+function host_data.copy_to(x, pointer, bytes, options)
+  if type(bytes) == "table" and not given(options) then bytes, options = nil, bytes end
+  download(x, pointer, extent(pointer, bytes, true), rows_of(options))
+end
+
+local function upload(x, pointer, bytes, rows)
+  check(C.mf_copy_from(operands.handle(x, "x"), pointer, bytes, rows, report))
+end
+
+--- Writes x from host memory of its dtype.
+---@param x mf.Tensor
+---@param pointer mf.Address
+---@param bytes? mf.Integer the size of the memory; an array knows its own
+---@param options? mf.RowOptions
+---@return mf.Tensor x
+function host_data.copy_from_(x, pointer, bytes, options)
+  if type(bytes) == "table" and not given(options) then bytes, options = nil, bytes end
+  upload(x, pointer, extent(pointer, bytes, false), rows_of(options))
+  return x
+end
+
+local function sizes_of(shape)
+  if type(shape) ~= "table" then return arguments.sizes(shape, "shape") end
+  local ndim = arguments.length(shape, "shape", "an integer or a list of integers")
+  errors.check_limit("rank", ndim, C.MF_MAX_RANK)
+  for axis = 1, ndim do shape_sizes[axis - 1] = arguments.size(shape[axis], "shape") end
+  return shape_sizes, ndim
+end
+
+local function create(context, pointer, bytes, dtype, sizes, ndim)
+  return (call.result(C.mf_from_pointer(context, pointer, bytes, dtype, sizes, ndim, report)))
+end
+
+--- A tensor with a copy of row-major host memory.
+---@param pointer mf.Address
+---@param shape mf.Shape
+---@param options? mf.CreateOptions
+---@return mf.Tensor
+function host_data.from_pointer(pointer, shape, options)
+  local bytes = addresses.check(pointer, "pointer", false)
+  options = creation_options(options)
+  local dtype, context = dtypes.optional(options.dtype), contexts.optional(options.device) or contexts.current()
+  return create(context, pointer, bytes, dtype, sizes_of(shape))
+end
+
+-- ---- Readbacks ----
+
+---@type mf.Class
+local Readback
+
+-- What `pointer` last gave for each, so that it can give the same cdata again.
+local data_of = setmetatable({}, { __mode = "k" })
+
+---@class mf.Readback
+local readback = {}
+
+--- Whether the copy has arrived. It never waits.
+---@return boolean
+function readback:ready()
+  check(C.mf_readback_ready(Readback.pointer(self, "self"), is_ready, report))
+  return is_ready[0]
+end
+
+--- Waits until it has.
+function readback:wait() check(C.mf_readback_wait(Readback.pointer(self, "self"), report)) end
+
+--- The copy as a `void *`, after waiting for it. It lasts until the readback is reused, freed or collected.
+---@return ffi.cdata*
+function readback:pointer()
+  local own = Readback.pointer(self, "self")
+  check(C.mf_readback_wait(own, report))
+  if C.mf_readback_data(own) ~= data_of[self] then data_of[self] = C.mf_readback_data(own) end
+  return data_of[self]
+end
+
+--- The size of the copy.
+---@return integer
+function readback:bytes() return (tonumber(C.mf_readback_bytes(Readback.pointer(self, "self")))) --[[@as integer]] end
+
+Readback = objects.class {
+  name = "readback",
+  release = C.mf_readback_release,
+  methods = readback,
+  describe = function(own)
+    return ("of %d bytes from %s"):format(tonumber(C.mf_readback_bytes(own)), contexts.name(C.mf_readback_context(own)))
+  end,
+}
+
+local function read_again(x, previous, rows)
+  check(C.mf_read_async(operands.settled(x, "x"), Readback.pointer(previous, "previous"), rows, report))
+end
+
+local function read_first(x, options)
+  local source = operands.settled(x, "x")
+  row_options(options)
+  local made = Readback.adopt(C.mf_readback_create(C.mf_tensor_context(source), report))
+  check(C.mf_read_async(source, Readback.pointer(made, "readback"), rows_of(options), report))
+  return made
+end
+
+--- Starts to copy x to the host, into the memory of `previous` if that is given.
+---@param x mf.Operand
+---@param previous? mf.Readback
+---@param options? mf.RowOptions
+---@return mf.Readback readback `previous`, or a new one
+function host_data.read_async(x, previous, options)
+  if type(previous) == "table" and not given(options) then previous, options = nil, previous end
+  if not given(previous) then return read_first(x, options) end
+  read_again(x, previous, rows_of(options))
+  return previous
+end
+
+return call.define_all(host_data)
