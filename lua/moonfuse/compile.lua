@@ -64,7 +64,7 @@ local INDEXING = { index_by = "index", assign_by = "index", assign_index = "inde
 --- A failed check is the error of the operation that asked for it.
 local function raise(op)
   local failure, blamed = errors.reported(), ffi.string(report.op)
-  call.raise(blamed == "function_call" and op or INDEXING[blamed] or blamed:gsub("^nn_", ""), failure)
+  call.raise(blamed == "function_call" and op or INDEXING[blamed] or blamed:gsub("^random_", ""), failure)
 end
 
 --- Whether the trace took the call, which is tried again if memory ran out.
