@@ -38,6 +38,7 @@ libinternal_la_SOURCES = \
   src/cpu/custom.c \
   src/cpu/fft.c \
   src/cpu/fftw.c \
+  src/cpu/program.c \
   src/cpu/radix.c \
   src/cpu/scan.c \
   src/cpu/sort.c \
@@ -83,6 +84,10 @@ libinternal_la_SOURCES = \
   src/graph/walk.c \
   src/host/memory.c \
   src/host/readback.c \
+  src/interpreter/layout.c \
+  src/interpreter/machine.c \
+  src/interpreter/tasks.c \
+  src/interpreter/translate.c \
   src/io/atomic_file.c \
   src/io/elements.c \
   src/io/file.c \
@@ -195,6 +200,12 @@ else
 libinternal_la_SOURCES += src/cuda/absent.c
 endif
 
+# The interpreter's inner loops, with the options that src/cpu/toolchain.c gives to compiled kernels.
+libloops_la_SOURCES = \
+  src/interpreter/loops_avx2.c \
+  src/interpreter/loops_baseline.c
+libloops_la_CFLAGS = $(AM_CFLAGS) -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing
+
 moonfuse_SOURCES = \
   src/cli/main.c \
   src/cli/options.c \
@@ -215,9 +226,9 @@ check_PROGRAMS = \
 
 # ---- The library ----
 
-noinst_LTLIBRARIES = libinternal.la
+noinst_LTLIBRARIES = libloops.la libinternal.la
 nodist_libinternal_la_SOURCES = embedded/kernel_files.c embedded/lua_bytecode.c embedded/lua_sources.c
-libinternal_la_LIBADD = $(PNG_LIBS) $(JPEG_LIBS) $(JANSSON_LIBS) -ldl -lm
+libinternal_la_LIBADD = libloops.la $(PNG_LIBS) $(JPEG_LIBS) $(JANSSON_LIBS) -ldl -lm
 
 lib_LTLIBRARIES = libmoonfuse.la
 libmoonfuse_la_SOURCES =

@@ -204,7 +204,8 @@ MF_API bool mf_context_set_threads(mf_context *context, int64_t threads, mf_erro
 MF_API bool mf_context_set_memory_limit(mf_context *context, int64_t bytes, mf_error *error);
 /* Where compiled kernels are kept. The folder is created if need be. */
 MF_API bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_error *error);
-/* "auto" or "wait"; both compile every CPU kernel. "off" is MF_UNSUPPORTED. */
+/* How the CPU runs fused kernels. "auto" interprets one until its work repays compiling, or for good where no
+ * compiler works; "wait" always compiles; "off" always interprets. Custom kernels are compiled under all. */
 MF_API bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error);
 /* Lets f32 matrix products on a GPU round their inputs to TF32. */
 MF_API bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error);

@@ -8,15 +8,13 @@
 #include "codegen/render.h"
 #include "core/integers.h"
 
-static int tile_width(const mf_kernel *kernel) { return kernel->reductions <= 2 ? 2048 : 256; }
-
 void mf_c_divide_work(const mf_kernel *kernel, const uint64_t *words, mf_c_tasks *tasks) {
   enum { ENOUGH_TASKS = 64, CHUNK_POSITIONS = 1 << 15, MIN_CHUNK_LENGTH = 64, MAX_TASKS = 1024 };
   int64_t rows = mf_extent_product(words, 0, kernel->kept_axes), count = rows, width = 1, chunks = 1;
   int64_t length = mf_extent_product(words, kernel->kept_axes, kernel->reduced_axes);
   if (kernel->form == MF_FORM_COLUMNS) {
     int64_t columns = (int64_t)words[kernel->kept_axes - 1];
-    width = mf_smaller(columns, tile_width(kernel));
+    width = mf_smaller(columns, mf_c_tile_width(kernel));
     count = rows / columns * mf_divide_up(columns, width);
   }
   if (kernel->passes == 1 && kernel->reductions > 0 && count < ENOUGH_TASKS) {
@@ -238,7 +236,7 @@ static void render_columns(mf_renderer *r) {
   static const char each_column[] = "for (mf_index k = 0; k < width; k++) ";
   const mf_kernel *kernel = r->kernel;
   const mf_instr *instr;
-  int axis = mf_vector_axis(kernel), tile = tile_width(kernel);
+  int axis = mf_vector_axis(kernel), tile = mf_c_tile_width(kernel);
   mf_line(r, "const mf_index tiles = mf_parts_of(n%d, %d);", axis, tile);
   open_tasks(r, "1");
   mf_line(r, "const mf_index first = item %% tiles * %d, width = mf_least(%d, n%d - first);", tile, tile,

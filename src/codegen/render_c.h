@@ -18,6 +18,9 @@ typedef struct mf_c_tasks {
 /* Source to be freed, or NULL. It needs no header, and must be compiled without contraction. */
 char *mf_render_c(const mf_kernel *kernel, mf_error *error);
 
+/* The columns that one task of a column reduction takes, at most. */
+static inline int mf_c_tile_width(const mf_kernel *kernel) { return kernel->reductions <= 2 ? 2048 : 256; }
+
 void mf_c_divide_work(const mf_kernel *kernel, const uint64_t *words, mf_c_tasks *tasks);
 
 #endif

@@ -70,8 +70,13 @@ typedef struct mf_backend {
   bool (*sync)(mf_context *context, mf_error *error);
   const mf_stream_functions *streams; /* NULL where work is done when its call returns */
 
-  /* Renders a kernel, and compiles it or finds it in the disk cache. NULL on failure. */
+  /* Makes a kernel ready to launch, which may compile it. It must outlive the result, which is NULL on
+   * failure. */
   void *(*load)(mf_context *context, const struct mf_kernel *kernel, mf_error *error);
+  /* For a back end that can also interpret, or NULL: compiles a loaded kernel if the context's `jit` asks for
+   * that. `words` are those of a coming launch, or NULL for a kernel that will be replayed. */
+  bool (*prepare)(mf_context *context, void *program, const struct mf_kernel *kernel, const uint64_t *words,
+                  mf_error *error);
   /* Safe while launches of it are still queued. */
   void (*unload)(mf_context *context, void *program);
   /* `words` are the kernel's arguments, with MF_LAUNCH_WORDS spare ones after them for the back end. */

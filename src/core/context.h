@@ -9,6 +9,8 @@
 #include "core/recycler.h"
 #include "core/symbols.h"
 
+typedef enum mf_jit { MF_JIT_AUTO, MF_JIT_WAIT, MF_JIT_OFF } mf_jit;
+
 struct mf_context {
   const mf_backend *backend;
   void *state; /* the back end's own */
@@ -23,6 +25,7 @@ struct mf_context {
   int threads;
   int64_t memory_limit; /* 0 for none */
   bool tf32;
+  mf_jit jit;
   char *cache_dir; /* NULL when no folder can be used */
 
   mf_stats stats;

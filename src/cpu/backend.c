@@ -1,14 +1,11 @@
-/* The CPU back end's table: host memory, and kernels run on the workers. */
-#include <dlfcn.h>
+/* The CPU back end's table: host memory, and where the rest is. */
 #include <string.h>
 #include <sys/mman.h>
 
-#include "codegen/render_c.h"
 #include "core/error.h"
-#include "core/integers.h"
 #include "cpu/attention.h"
-#include "cpu/compiler.h"
 #include "cpu/order.h"
+#include "cpu/program.h"
 #include "cpu/toolchain.h"
 
 enum {
@@ -16,17 +13,8 @@ enum {
   HUGE_PAGE = 2 << 20,
   LAZILY_CLEARED = 16 << 20,
   STAGGER_BYTES = 64 << 10,
-  STAGGER_STEP = 73 * CACHE_LINE,
-  /* In units of a kernel's cost: less than this is not worth waking a worker for. */
-  PIECE_WORK = 1 << 18,
-  PIECES_PER_THREAD = 8,
-  MAP_GRANULE = 1024
+  STAGGER_STEP = 73 * CACHE_LINE
 };
-
-typedef struct program {
-  void *library;
-  mf_c_entry *entry;
-} program;
 
 static bool open_cpu(mf_context *context, int ordinal, mf_error *error) {
   (void)ordinal;
@@ -99,67 +87,6 @@ static bool wait_for_nothing(mf_context *context, mf_error *error) {
   return true;
 }
 
-static void unload(mf_context *context, void *loaded) {
-  (void)context;
-  program *kernel = loaded;
-  if (kernel->library) dlclose(kernel->library);
-  free(kernel);
-}
-
-static void *load(mf_context *context, const mf_kernel *kernel, mf_error *error) {
-  program *loaded = calloc(1, sizeof *loaded);
-  if (!loaded) {
-    mf_fail_host_memory(error, sizeof *loaded);
-    return NULL;
-  }
-  char *source = mf_render_c(kernel, error);
-  if (source) loaded->library = mf_cpu_compile(context, source, error);
-  free(source);
-  if (loaded->library) {
-    *(void **)&loaded->entry = dlsym(loaded->library, MF_KERNEL_ENTRY);
-    if (loaded->entry) return loaded;
-    (void)MF_FAIL(error, MF_COMPILE_FAILED, "{} did not load: {}", MF_TEXT("kernel", MF_KERNEL_ENTRY),
-                  MF_TEXT("log", "the compiler's output has no such function"));
-  }
-  unload(context, loaded);
-  return NULL;
-}
-
-static bool run_tasks(mf_context *context, mf_c_entry *entry, const mf_kernel *kernel, uint64_t *words,
-                      const mf_c_tasks *tasks, mf_error *error) {
-  int64_t grain = mf_larger(1, PIECE_WORK / (kernel->cost + 1) / mf_larger(tasks->positions, 1));
-  /* A scatter stays on one thread, so that repeated indices land in order. */
-  if (tasks->count < 2 * grain || context->threads == 1 || kernel->scatters) {
-    entry(words, 0, tasks->count);
-    return true;
-  }
-  grain = mf_larger(grain, tasks->count / context->threads / PIECES_PER_THREAD);
-  if (kernel->form == MF_FORM_MAP) grain = mf_divide_up(grain, MAP_GRANULE) * MAP_GRANULE;
-  mf_cpu *cpu = context->state;
-  return mf_workers_run(&cpu->workers, context->threads, entry, words, tasks->count, grain, error);
-}
-
-static bool launch(mf_context *context, void *loaded, const mf_kernel *kernel, uint64_t *words,
-                   mf_error *error) {
-  mf_c_entry *entry = ((program *)loaded)->entry;
-  mf_c_tasks tasks;
-  mf_c_divide_work(kernel, words, &tasks);
-  mf_block *partials = tasks.chunks > 1 ? mf_block_acquire(context, tasks.partial_bytes, error) : NULL;
-  if (tasks.chunks > 1 && !partials) return false;
-  uint64_t *launch_words = words + kernel->word_count;
-  launch_words[MF_WORD_PARTIALS] = partials ? (uintptr_t)partials->data : 0;
-  launch_words[MF_WORD_CHUNKS] = (uint64_t)tasks.chunks;
-  launch_words[MF_WORD_FINISHING] = false;
-  context->stats.launches++;
-  bool done = run_tasks(context, entry, kernel, words, &tasks, error);
-  if (done && partials) {
-    launch_words[MF_WORD_FINISHING] = true;
-    entry(words, 0, tasks.count / tasks.chunks);
-  }
-  mf_block_release(context, partials);
-  return done;
-}
-
 const mf_backend mf_cpu_backend = {
     .target = MF_TARGET_CPU,
     .open = open_cpu,
@@ -172,9 +99,10 @@ const mf_backend mf_cpu_backend = {
     .copy = copy,
     .clear = clear,
     .sync = wait_for_nothing,
-    .load = load,
-    .unload = unload,
-    .launch = launch,
+    .load = mf_cpu_load,
+    .prepare = mf_cpu_prepare,
+    .unload = mf_cpu_unload,
+    .launch = mf_cpu_launch,
     .custom = &mf_cpu_custom,
     .gemm = mf_cpu_gemm,
     .prepare_gemm = prepare_gemm,

@@ -150,19 +150,32 @@ static bool find_compiler(mf_cpu *cpu, mf_error *error) {
   if (mf_find_compiler(cpu->compiler)) return true;
   free(cpu->compiler);
   cpu->compiler = NULL;
-  return MF_FAIL(error, MF_DEVICE_UNAVAILABLE, "{} cannot run kernels: {}", MF_TEXT("device", "cpu"),
+  return MF_FAIL(error, MF_DEVICE_UNAVAILABLE, "{} cannot compile kernels: {}", MF_TEXT("device", "cpu"),
                  MF_TEXT("reason", "no C compiler was found; install gcc or clang, or set MOONFUSE_CC"));
+}
+
+static void *open_cached(const mf_cache_entry *entry) {
+  size_t bytes;
+  void *intact = mf_cache_read(entry, &bytes);
+  void *library = intact ? open_library(entry->path) : NULL;
+  free(intact);
+  return library;
 }
 
 static void *find_or_build(mf_context *context, const mf_compiler *compiler, const char *source,
                            mf_error *error) {
   mf_cache_entry entry;
   mf_cache_locate(&entry, context->cache_dir, compiler->identity, source);
-  size_t bytes;
-  void *intact = mf_cache_read(&entry, &bytes);
-  void *library = intact ? open_library(entry.path) : NULL;
-  free(intact);
+  void *library = open_cached(&entry);
   return library ? library : build(context, compiler, &entry, source, error);
+}
+
+void *mf_cpu_find_compiled(mf_context *context, const char *source) {
+  mf_cpu *cpu = context->state;
+  if (!find_compiler(cpu, NULL)) return NULL;
+  mf_cache_entry entry;
+  mf_cache_locate(&entry, context->cache_dir, cpu->compiler->identity, source);
+  return open_cached(&entry);
 }
 
 void *mf_cpu_compile(mf_context *context, const char *source, mf_error *error) {

@@ -6,7 +6,9 @@
 
 /* The dlopen handle of `source`, from the disk cache if it is there; or NULL. */
 void *mf_cpu_compile(mf_context *context, const char *source, mf_error *error);
-/* The same for a custom kernel. */
+/* The same, but only from the disk cache. */
+void *mf_cpu_find_compiled(mf_context *context, const char *source);
+/* As mf_cpu_compile, for a custom kernel. */
 void *mf_cpu_compile_custom(mf_context *context, const char *source, mf_error *error);
 
 #endif

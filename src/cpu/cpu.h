@@ -12,6 +12,7 @@ extern const mf_custom_backend mf_cpu_custom;
 typedef struct mf_cpu {
   mf_workers *workers;
   struct mf_compiler *compiler; /* found on first use */
+  int failed_compiles;          /* in a row, under "auto" */
   mf_table fft_plans;
 } mf_cpu;
 

@@ -48,12 +48,14 @@ static bool set_cache_dir(mf_context *context, const char *path, mf_error *error
   return true;
 }
 
-static bool check_jit(const char *param, const char *mode, mf_error *error) {
-  if (strcmp(mode, "off") == 0)
-    return MF_FAIL(error, MF_UNSUPPORTED, "{} cannot be \"off\": {}", MF_TEXT(NULL, param),
-                   MF_TEXT("reason", "CPU kernels are always compiled"));
-  return strcmp(mode, "auto") == 0 || strcmp(mode, "wait") == 0 ||
-         mf_fail_text(error, param, mode, "\"auto\", \"wait\" or \"off\"");
+static bool set_jit(mf_context *context, const char *param, const char *mode, mf_error *error) {
+  static const char *const modes[] = {[MF_JIT_AUTO] = "auto", [MF_JIT_WAIT] = "wait", [MF_JIT_OFF] = "off"};
+  for (mf_jit jit = MF_JIT_AUTO; jit <= MF_JIT_OFF; jit++) {
+    if (strcmp(mode, modes[jit]) != 0) continue;
+    context->jit = jit;
+    return true;
+  }
+  return mf_fail_text(error, param, mode, "\"auto\", \"wait\" or \"off\"");
 }
 
 static bool apply_environment(mf_context *context, mf_error *error) {
@@ -65,7 +67,7 @@ static bool apply_environment(mf_context *context, mf_error *error) {
   if (threads && parse_count(threads) < 0)
     return mf_fail_text(error, "MOONFUSE_THREADS", threads, "from 1 to 1024");
   if (threads && !set_threads(context, "MOONFUSE_THREADS", parse_count(threads), error)) return false;
-  if (jit && !check_jit("MOONFUSE_JIT", jit, error)) return false;
+  if (jit && !set_jit(context, "MOONFUSE_JIT", jit, error)) return false;
   if (folder) return set_cache_dir(context, folder, error);
   context->cache_dir = mf_cache_prepare_default();
   return true;
@@ -186,7 +188,8 @@ bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_error *e
 bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error) {
   mf_call call;
   return mf_call_status(&call, mf_call_in(&call, "context_set_jit", context, error) &&
-                                   mf_check_present(&call, mode, "jit") && check_jit("jit", mode, error));
+                                   mf_check_present(&call, mode, "jit") &&
+                                   set_jit(context, "jit", mode, error));
 }
 
 bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error) {

@@ -126,6 +126,7 @@ typedef struct mf_recording {
   bool reserves; /* memory is taken for the variables' bounds, so that no call needs more */
   bool is_sized; /* for `sized_for` */
   int64_t sized_for[MF_MAX_VARIABLES];
+  mf_jit loaded_for;
   size_t workspace_bytes;
   mf_block *workspace; /* that the routines take turns in */
 } mf_recording;
@@ -173,7 +174,8 @@ static inline int64_t mf_size_value(const mf_recording *recording, int64_t size,
   return entry ? mf_polynomial_value(&entry->polynomial, variables) : size;
 }
 
-/* Compiles the kernels, or finds them in the disk cache. */
+/* Compiles the kernels, as far as the context's `jit` allows. A replay does so only after that has changed.
+ */
 bool mf_recording_load(mf_recording *recording, mf_error *error);
 /* Takes memory and fills the words. The caller has lent the inputs' stores their blocks. */
 bool mf_replay_prepare(mf_recording *recording, const mf_arrivals *arrivals, mf_error *error);

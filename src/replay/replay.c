@@ -7,8 +7,9 @@
 bool mf_recording_load(mf_recording *recording, mf_error *error) {
   for (size_t c = 0; c < recording->commands.count; c++) {
     mf_program *program = recording->commands.items[c].program;
-    if (program && !mf_program_load(recording->context, program, error)) return false;
+    if (program && !mf_program_load(recording->context, program, NULL, error)) return false;
   }
+  recording->loaded_for = recording->context->jit;
   return true;
 }
 
@@ -119,6 +120,7 @@ static bool finish_arguments(mf_recording *recording, mf_error *error) {
 
 bool mf_replay_prepare(mf_recording *recording, const mf_arrivals *arrivals, mf_error *error) {
   recording->blamed = NULL;
+  if (recording->loaded_for != recording->context->jit && !mf_recording_load(recording, error)) return false;
   if (!recording->is_sized ||
       memcmp(recording->sized_for, arrivals->variables, sizeof recording->sized_for) != 0)
     resize(recording, arrivals->variables);

@@ -16,11 +16,17 @@ void mf_plan_free(mf_plan *plan) {
   free(plan);
 }
 
-bool mf_program_load(mf_context *context, mf_program *program, mf_error *error) {
-  if (program->loaded) return true;
-  program->loaded = context->backend->load(context, program->kernel, error);
-  if (program->loaded) context->stats.kernels++;
-  return program->loaded != NULL;
+bool mf_program_load(mf_context *context, mf_program *program, const uint64_t *words, mf_error *error) {
+  const mf_backend *backend = context->backend;
+  void *loaded = program->loaded ? program->loaded : backend->load(context, program->kernel, error);
+  if (!loaded) return false;
+  if (backend->prepare && !backend->prepare(context, loaded, program->kernel, words, error)) {
+    if (!program->loaded) backend->unload(context, loaded);
+    return false;
+  }
+  context->stats.kernels += !program->loaded;
+  program->loaded = loaded;
+  return true;
 }
 
 void mf_program_release(mf_context *context, mf_program *program) {

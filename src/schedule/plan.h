@@ -14,8 +14,9 @@ typedef struct mf_program {
   int64_t references; /* the planner's, and those of recordings */
 } mf_program;
 
-/* Compiles it, unless that has been done. */
-bool mf_program_load(mf_context *context, mf_program *program, mf_error *error);
+/* Comes before its launches, and is the only place where it is compiled. `words` are those of the next
+ * launch, or NULL if it will be replayed. */
+bool mf_program_load(mf_context *context, mf_program *program, const uint64_t *words, mf_error *error);
 void mf_program_release(mf_context *context, mf_program *program);
 
 typedef enum mf_step_kind {

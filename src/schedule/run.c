@@ -173,8 +173,10 @@ static bool run_step(const run *r, int32_t index) {
 
 static bool load_programs(const run *r) {
   for (size_t s = 0; s < r->plan->steps.count; s++) {
-    mf_program *program = r->plan->steps.items[s].program;
-    if (program && !mf_program_load(r->context, program, r->error)) return false;
+    const mf_step *step = &r->plan->steps.items[s];
+    if (step->program &&
+        !mf_program_load(r->context, step->program, r->plan->words.items + step->first_word, r->error))
+      return false;
   }
   return true;
 }

@@ -1,0 +1,200 @@
+/* Executing bytecode along one line. */
+#include "interpreter/machine.h"
+
+#include "interpreter/primitives.h"
+
+/* A block this long ends on a whole group, so that its loads need no copy, and leaves the rest to another. */
+enum { WORTH_SPLITTING = 128 };
+
+/* ---- Numbers ---- */
+
+MF_FN int64_t next_breakpoint(const mf_instr *instr, int64_t i, int64_t size, int64_t result, int64_t slope) {
+  switch (instr->kind) {
+  case MF_IR_QUOTIENT: return mf_run_within(i - result * size, size, slope);
+  case MF_IR_WRAP:
+  case MF_IR_WRAP_ONCE: return mf_run_within(result, size, slope);
+  case MF_IR_INSIDE: return mf_run_inside(i, size, slope);
+  default: return mf_run_edge(i, size, slope);
+  }
+}
+
+static int64_t piecewise(mf_machine *m, const mf_instr *instr) {
+  const mf_instr *operand = &m->code->kernel->instrs[instr->a];
+  int64_t i = m->numbers[instr->a], size = m->numbers[instr->b], result;
+  switch (instr->kind) {
+  case MF_IR_QUOTIENT: result = mf_quotient(i, size); break;
+  case MF_IR_WRAP: result = mf_wrap(i, size); break;
+  case MF_IR_WRAP_ONCE: result = mf_wrap_once(i, size); break;
+  case MF_IR_CLAMP: result = mf_clamp(i, size); break;
+  case MF_IR_REFLECT: result = mf_reflect(i, size); break;
+  default: result = mf_inside(i, size) && (instr->c == MF_NO_VALUE || m->numbers[instr->c]);
+  }
+  if (operand->motion != MF_LINEAR) return result;
+  int64_t slope = m->numbers[operand->slope]; /* usually 1, which needs no division */
+  m->run = mf_least(m->run, slope == 1 ? next_breakpoint(instr, i, size, result, 1)
+                                       : next_breakpoint(instr, i, size, result, slope));
+  return result;
+}
+
+static int64_t number_of(mf_machine *m, const mf_instr *instr) {
+  const uint64_t *numbers = (const uint64_t *)m->numbers;
+  switch (instr->kind) {
+  case MF_IR_AXIS: return m->position[instr->immediate];
+  case MF_IR_FIXED: return instr->immediate;
+  case MF_IR_SIZE:
+  case MF_IR_BUFFER:
+  case MF_IR_SCALAR: return (int64_t)m->words[instr->immediate];
+  case MF_IR_MULADD:
+    return (int64_t)(numbers[instr->a] * numbers[instr->b] +
+                     (instr->c == MF_NO_VALUE ? 0 : numbers[instr->c]));
+  default: return piecewise(m, instr);
+  }
+}
+
+/* ---- Memory ---- */
+
+static int64_t slope_of(const mf_machine *m, int index) {
+  const mf_instr *instr = &m->code->kernel->instrs[index];
+  return instr->motion == MF_LINEAR ? m->numbers[instr->slope] : 0;
+}
+
+static char *element(const mf_machine *m, const mf_operation *operation, const mf_instr *instr,
+                     int64_t index) {
+  return (char *)(uintptr_t)m->numbers[instr->a] + (index + instr->immediate) * operation->width;
+}
+
+static bool is_guarded_off(const mf_machine *m, const mf_instr *load) {
+  return load->c != MF_NO_VALUE && !m->numbers[load->c];
+}
+
+static const uint64_t zero = 0;
+
+static void load(mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
+  int64_t stride = 0;
+  char *first = (char *)&zero;
+  if (!is_guarded_off(m, instr)) {
+    stride = slope_of(m, instr->b);
+    first = element(m, operation, instr, m->numbers[instr->b] + m->done * stride);
+  }
+  bool stays = stride == 1 && count % MF_GROUP == 0;
+  char *home = m->scratch + m->code->registers.items[operation->out].home;
+  m->registers[operation->out] = stays ? first : home;
+  if (!stays) operation->access->read(home, first, stride, count);
+}
+
+static void store(const mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
+  int64_t stride = slope_of(m, instr->b);
+  operation->access->write(element(m, operation, instr, m->numbers[instr->b] + m->done * stride),
+                           m->registers[operation->a], stride, count);
+}
+
+static void scatter(const mf_machine *m, const mf_operation *operation, int64_t first, int count) {
+  operation->scatter(element(m, operation, &m->code->kernel->instrs[operation->id], 0),
+                     (int64_t *)m->registers[operation->b] + first,
+                     m->registers[operation->a] + first * operation->width, count);
+}
+
+/* ---- Operations ---- */
+
+static const mf_accumulator *reduction_of(const mf_machine *m, const mf_instr *instr) {
+  return &m->code->reductions.items[instr->immediate];
+}
+
+static char *totals_of(const mf_machine *m, const mf_instr *instr) {
+  const mf_accumulator *reduction = reduction_of(m, instr);
+  return m->scratch + reduction->totals + m->column * reduction->total_width;
+}
+
+static void perform(mf_machine *m, const mf_operation *operation, int count) {
+  const mf_instr *instr = &m->code->kernel->instrs[operation->id];
+  char **out = &m->registers[operation->out];
+  int64_t *number = &m->numbers[operation->id];
+  switch (operation->opcode) {
+  case MF_DO_INDEX: *number = number_of(m, instr); break;
+  case MF_DO_POSITION:
+    *number = mf_clamp(*(int64_t *)m->registers[operation->a], m->numbers[instr->b]);
+    break;
+  case MF_DO_SPLAT: operation->access->splat(*out, number); break; /* its low bytes come first */
+  case MF_DO_RAMP: {
+    uint64_t slope = (uint64_t)m->numbers[instr->slope];
+    m->code->loops->ramp(*out, (uint64_t)*number + (uint64_t)m->done * slope, slope, count);
+    break;
+  }
+  case MF_DO_LOAD_ONE:
+    operation->access->splat(*out, is_guarded_off(m, instr)
+                                       ? (const char *)&zero
+                                       : element(m, operation, instr, m->numbers[instr->b]));
+    break;
+  case MF_DO_LOAD: load(m, operation, instr, count); break;
+  case MF_DO_GATHER:
+    operation->access->gather(*out, element(m, operation, instr, 0), m->registers[operation->a],
+                              operation->b == MF_NO_REGISTER ? NULL : m->registers[operation->b], count);
+    break;
+  case MF_DO_TOTAL: operation->access->splat(*out, m->scratch + reduction_of(m, instr)->totals); break;
+  case MF_DO_TOTALS: *out = totals_of(m, instr); break;
+  case MF_DO_AIM: *out = m->scratch + reduction_of(m, instr)->terms + m->column * operation->width; break;
+  case MF_DO_ACCUMULATE:
+    reduction_of(m, instr)->loops->accumulate(totals_of(m, instr), m->registers[operation->a], count);
+    break;
+  case MF_DO_STORE: store(m, operation, instr, count); break;
+  default: scatter(m, operation, 0, count);
+  }
+}
+
+static void execute(mf_machine *m, int32_t first, int32_t end, int count) {
+  char *const *registers = m->registers;
+  const mf_operation *operations = m->code->operations.items;
+  for (const mf_operation *next = operations + first; next < operations + end; next++) {
+    if (next->opcode == MF_DO_LOOP)
+      next->loop(registers[next->out], registers[next->a], registers[next->b], registers[next->c], count,
+                 next->moving);
+    else
+      perform(m, next, count);
+  }
+}
+
+/* Stores that may collide with each other must land position by position. */
+static void execute_block(mf_machine *m, const mf_section *section, int count) {
+  int32_t stores = section->first[MF_AFTER_BLOCK], end = section->first[MF_PHASES];
+  bool takes_turns = m->code->kernel->scatters && end - stores > 1;
+  execute(m, section->first[MF_PER_BLOCK], takes_turns ? stores : end, count);
+  for (int lane = 0; takes_turns && lane < count; lane++)
+    for (int32_t i = stores; i < end; i++) scatter(m, &m->code->operations.items[i], lane, 1);
+}
+
+void mf_machine_fold(mf_machine *machine, int pass) {
+  for (size_t i = 0; i < machine->code->reductions.count; i++) {
+    const mf_accumulator *reduction = &machine->code->reductions.items[i];
+    if (reduction->pass != pass) continue;
+    reduction->loops->fold(machine->scratch + reduction->totals, machine->scratch + reduction->terms,
+                           (int)machine->column);
+  }
+  machine->column = 0;
+}
+
+static void execute_run(mf_machine *m, int pass) {
+  const mf_section *section = &m->code->sections.items[pass];
+  bool folds = section->reduces && m->code->kernel->form == MF_FORM_ROWS;
+  for (m->done = 0; m->done < m->run;) {
+    int count = (int)mf_least(m->run - m->done, m->code->lanes);
+    if (folds) count = (int)mf_least(count, MF_BLOCK - m->column);
+    if (count > WORTH_SPLITTING) count -= count % MF_GROUP;
+    execute_block(m, section, count);
+    m->done += count;
+    m->column += count;
+    if (folds && m->column == MF_BLOCK) mf_machine_fold(m, pass);
+  }
+}
+
+void mf_machine_run_line(mf_machine *machine, int pass, int64_t count) {
+  const int32_t *first = machine->code->sections.items[pass].first;
+  int32_t next = first[machine->has_begun[pass] ? MF_PER_LINE : MF_PER_CALL];
+  machine->has_begun[pass] = true;
+  for (; count > 0; count -= machine->run, next = first[MF_PER_RUN]) {
+    machine->run = count;
+    execute(machine, next, first[MF_PER_BLOCK], 1);
+    execute_run(machine, pass);
+    machine->position[mf_vector_axis(machine->code->kernel)] += machine->run;
+    machine->breaks += machine->run < count;
+  }
+}
