@@ -9,13 +9,14 @@ local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local inline = require "moonfuse.inline"
 local operands = require "moonfuse.operands"
+local shortcuts = require "moonfuse.shortcuts"
 local signature = require "moonfuse.signature"
 local trace = require "moonfuse.trace"
 local tracing = require "moonfuse.tracing"
 local trees = require "moonfuse.trees"
 
-local report, adopt, is_tensor, select = errors.report, handles.adopt, handles.is_tensor, select
-local CALLED, OTHER_SIGNATURE = C.MF_CALLED, C.MF_OTHER_SIGNATURE
+local report, is_tensor, select = errors.report, handles.is_tensor, select
+local OTHER_SIGNATURE = C.MF_OTHER_SIGNATURE
 
 local MAX_TRACES = 32
 
@@ -24,6 +25,7 @@ local MAX_TRACES = 32
 ---@field shapes table
 ---@field static table<integer, true?>
 ---@field traces mf.Trace[] the latest used first
+---@field ways mf.LongWays
 
 ---@class mf.Compiled
 ---@overload fun(...): ...
@@ -42,7 +44,11 @@ local function state_of(self)
 end
 
 local function drop_traces(traces, keep)
-  while #traces > keep do C.mf_function_release(table.remove(traces).pointer) end
+  while #traces > keep do
+    local dropped = table.remove(traces)
+    C.mf_function_release(dropped.pointer)
+    dropped.pointer = nil
+  end
 end
 
 -- ---- The three ways to use a trace, each one call into C ----
@@ -65,6 +71,11 @@ local INDEXING = { index_by = "index", assign_by = "index", assign_index = "inde
 local function raise(op)
   local failure, blamed = errors.reported(), ffi.string(report.op)
   call.raise(blamed == "function_call" and op or INDEXING[blamed] or blamed:gsub("^random_", ""), failure)
+end
+
+--- Nothing has happened in a call that found another signature, or no memory.
+local function refused(op, outcome)
+  if outcome ~= OTHER_SIGNATURE and report.code ~= C.MF_OUT_OF_MEMORY then raise(op) end
 end
 
 --- Whether the trace took the call, which is tried again if memory ran out.
@@ -92,6 +103,7 @@ local function dispatch(op, state, action, targets, ...)
     end
   end
   local made = trace.create(op, state.f, call.run(op, signature.patterns, state.shapes, state.static, ...))
+  made.call, made.into = shortcuts(made, state.ways)
   drop_traces(traces, MAX_TRACES - 1)
   table.insert(traces, 1, made)
   if attempt(op, made, action, targets, ...) then return made end
@@ -101,25 +113,7 @@ local function dispatch(op, state, action, targets, ...)
   return made
 end
 
---- The latest trace is tried first, without a loop. Unless that call is made, nothing has happened.
----@return mf.Trace
-local function use(op, state, action, targets, ...)
-  local latest = state.traces[1]
-  if latest and latest.argument_count == select("#", ...) and latest.gather(...) then
-    local outcome = action(latest, targets)
-    if outcome == CALLED then return latest end
-    if outcome ~= OTHER_SIGNATURE and report.code ~= C.MF_OUT_OF_MEMORY then raise(op) end
-  end
-  return dispatch(op, state, action, targets, ...)
-end
-
 -- ---- Calls ----
-
-local function only_result(found)
-  local result = adopt(found.results[0])
-  collector.check()
-  return result
-end
 
 local function all_results(found)
   local tensors, taken = call.results(found.results, found.result_count), 0
@@ -133,10 +127,7 @@ end
 
 local function invoke(state, ...)
   if tracing.depth > 0 then return inline("compile", state.f, state.shapes, ...) end
-  local found = use("compile", state, run, nil, ...)
-  if found.returned.n == 0 then return end
-  if found.is_flat and found.result_count == 1 then return only_result(found) end
-  return all_results(found)
+  return all_results(dispatch("compile", state, run, nil, ...))
 end
 
 -- One list serves every `into`.
@@ -193,21 +184,27 @@ local function assign_all(list, returned)
   end
 end
 
+local function invoke_into(state, list, ...)
+  if tracing.depth > 0 then
+    call.run("into", assign_all, list, { inline("into", state.f, state.shapes, ...) })
+  else
+    dispatch("into", state, gather_and_run, list, ...)
+  end
+end
+
 --- Calls the function, and writes the tensors that it returns, in order, into those of `list`.
 ---@param list mf.Tree[]
 function methods:into(list, ...)
   local state = find_state(self) or call.run("into", state_of, self)
-  if tracing.depth > 0 then
-    call.run("into", assign_all, list, { inline("into", state.f, state.shapes, ...) })
-  else
-    use("into", state, gather_and_run, list, ...)
-  end
+  local latest = state.traces[1]
+  if latest and latest.argument_count == select("#", ...) then return latest.into(list, ...) end
+  return invoke_into(state, list, ...)
 end
 
 --- Traces and compiles for these arguments, and runs nothing.
 function methods:prepare(...)
   local state = call.run("prepare", state_of, self)
-  if tracing.depth == 0 then use("prepare", state, only_match, nil, ...) end
+  if tracing.depth == 0 then dispatch("prepare", state, only_match, nil, ...) end
 end
 
 --- Forgets every trace, and so the values and tensors that they captured.
@@ -239,11 +236,21 @@ function compile.compile(f, options)
     arguments.reject("shapes", options.shapes, "a table with an entry for each argument")
   end
   local state = { f = f, shapes = shapes, static = static_positions(options.static), traces = traces }
+  state.ways = {
+    call = function(...) return invoke(state, ...) end,
+    into = function(...) return invoke_into(state, ...) end,
+    refused = refused,
+    results = all_results,
+  }
   -- Userdata has a finalizer, and walks over tables of tensors do not enter it.
   local compiled = newproxy(true)
   local metatable = getmetatable(compiled)
   metatable.state, metatable.__index = state, methods
-  metatable.__call = function(_, ...) return invoke(state, ...) end
+  metatable.__call = function(_, ...)
+    local latest = traces[1]
+    if latest and latest.argument_count == select("#", ...) then return latest.call(...) end
+    return invoke(state, ...)
+  end
   metatable.__gc = function() drop_traces(traces, 0) end
   metatable.__tostring = function() return "compiled function" end
   return compiled --[[@as mf.Compiled]]

@@ -89,6 +89,9 @@ local function size_of(container)
   return count
 end
 
+-- A loop would keep the check from being compiled as one piece, so a small table's keys are counted without one.
+local MAX_UNROLLED_KEYS = 64
+
 --- For NaN, zeros and cdata numbers, which `rawequal` does not compare by value.
 local function same(value, constant)
   if type(value) ~= "number" and not arguments.cdata_kind(value) then return false end
@@ -120,12 +123,18 @@ local function write_check(pattern, variable, out)
     if metatable and not pattern.has_inputs then
       add("if not rawequal(%s, %s) then return false end", variable, constant(value))
     end
-    add("if type(%s) ~= 'table' or size_of(%s) ~= %d or not rawequal(getmetatable(%s), %s) then return false end",
-      variable, variable, #pattern.keys, variable, constant(getmetatable(value)))
+    add("if type(%s) ~= 'table' or not rawequal(getmetatable(%s), %s) then return false end",
+      variable, variable, constant(getmetatable(value)))
     for i, key in ipairs(pattern.keys) do
       add("do local %sv = rawget(%s, %s)", variable, variable, constant(key))
       write_check(pattern.entries[i], variable .. "v", out)
       add("end")
+    end
+    if #pattern.keys > MAX_UNROLLED_KEYS then
+      add("if size_of(%s) ~= %d then return false end", variable, #pattern.keys)
+    else
+      add("do local key %s if key ~= nil then return false end end",
+        ("key = next(%s, key) "):format(variable):rep(#pattern.keys + 1))
     end
   end
 end
@@ -144,11 +153,11 @@ function signature.gatherer(patterns)
     write_check(pattern, names[i], out)
   end
   local tensors, numbers = handles.PointerArray(out.tensors), ffi.new("double[?]", out.numbers)
-  local source = "local T, N, K, is_tensor, size_of, same, type, rawequal, rawget, getmetatable = ...\n"
+  local source = "local T, N, K, is_tensor, size_of, same, type, rawequal, rawget, getmetatable, next = ...\n"
     .. ("return function(%s)\n%s\nreturn true end"):format(table.concat(names, ", "), table.concat(out.lines, "\n"))
   return {
     gather = assert(loadstring(source, "=moonfuse signature"))(tensors, numbers, out.constants, is_tensor, size_of,
-      same, type, rawequal, rawget, getmetatable),
+      same, type, rawequal, rawget, getmetatable, next),
     arguments = ffi.new("mf_call_arguments", tensors, out.tensors, numbers, out.numbers),
     anchors = { tensors, numbers },
   }

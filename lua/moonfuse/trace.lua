@@ -24,6 +24,8 @@ local trace = {}
 ---@field is_flat boolean whether it returned tensors alone
 ---@field result_count integer
 ---@field results mf.Array
+---@field call? function its shortcuts
+---@field into? function
 
 local function pack(...) return { n = select("#", ...), ... } end
 
