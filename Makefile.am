@@ -185,11 +185,15 @@ libinternal_la_SOURCES += \
   src/cuda/backend.c \
   src/cuda/blas.c \
   src/cuda/builtin.c \
+  src/cuda/capture.c \
   src/cuda/compiler.c \
   src/cuda/custom.c \
   src/cuda/driver.c \
+  src/cuda/executable.c \
   src/cuda/fft.c \
+  src/cuda/graph.c \
   src/cuda/memory.c \
+  src/cuda/operations.c \
   src/cuda/program.c \
   src/cuda/scan.c \
   src/cuda/sort.c \
@@ -331,8 +335,8 @@ cudasim_headers = $(wildcard $(addprefix $(srcdir)/tests/cudasim/,*.h device/*.h
 cudasim_nvrtc = nvrtc host_build translate
 cudasim_cublas = cublas_gemm cublas_handle cublas_multiply
 cudasim_cufft = cufft_exec cufft_plan cufft_transform
-cudasim_driver = access arena context copy device event fiber grid launch memory module race report settings \
-  status stream
+cudasim_driver = access arena capture context copy device event fiber graph graph_exec grid launch memory \
+  module race report settings status stream
 # What an image depends on. The stand-in NVRTC needs the headers' text, and both libraries a hash of it all.
 cudasim_image_sources = device/interface.h device/intrinsics.h device/language.h host_build.c translate.c image.h
 cudasim_libraries = cudasim/libcuda.so.1 cudasim/libnvrtc.so.13 cudasim/libcublas.so.13 cudasim/libcufft.so.12

@@ -163,14 +163,15 @@ MF_API size_t mf_dtype_size(mf_dtype dtype);
 /* ---- Contexts ---- */
 
 typedef struct mf_stats {
-  int64_t kernels;      /* distinct kernels generated */
-  int64_t compiles;     /* compiler runs */
-  int64_t launches;     /* kernels and library calls */
-  int64_t allocations;  /* blocks taken from the system or the driver */
-  int64_t bytes_in_use; /* device memory that holds data */
-  int64_t bytes_cached; /* device memory that waits in the pool */
-  int64_t peak_bytes;   /* the most that bytes_in_use has been */
-  int64_t graph_bytes;  /* host memory in handles and nodes, for a binding to tell its collector */
+  int64_t kernels;        /* distinct kernels generated */
+  int64_t compiles;       /* compiler runs */
+  int64_t launches;       /* kernels and library calls */
+  int64_t allocations;    /* blocks taken from the system or the driver */
+  int64_t bytes_in_use;   /* device memory that holds data */
+  int64_t bytes_cached;   /* device memory that waits in the pool */
+  int64_t peak_bytes;     /* the most that bytes_in_use has been */
+  int64_t graph_bytes;    /* host memory in handles and nodes, for a binding to tell its collector */
+  int64_t graph_launches; /* calls of compiled functions that went to a GPU as one CUDA graph */
 } mf_stats;
 
 /* Usable GPUs: "cuda:0" up to one less than this. */

@@ -53,10 +53,18 @@ static int64_t power_of_two_within(int64_t wanted, int64_t low, int64_t high) {
   return low;
 }
 
+enum { RESIDENT_BLOCKS = 8 };
+
+/* A block that takes a chunk has one row, or at most a warp of columns. */
+size_t mf_cuda_filling_partial_bytes(const mf_kernel *kernel, int multiprocessors) {
+  size_t results = (size_t)multiprocessors * RESIDENT_BLOCKS * (kernel->form == MF_FORM_ROWS ? 1 : WARP);
+  return kernel->passes == 1 ? results * kernel->reductions * sizeof(uint64_t) : 0;
+}
+
 void mf_cuda_shape_launch(const mf_kernel *kernel, const uint64_t *words, int multiprocessors,
                           mf_cuda_geometry *geometry) {
   /* A thread's own running total is f32, so its share of a sum is bounded. */
-  enum { RESIDENT_BLOCKS = 8, WAVES = 32, LEAST_SHARE = 16, MOST_SHARE = 4096, MOST_CHUNKS = 1 << 16 };
+  enum { WAVES = 32, LEAST_SHARE = 16, MOST_SHARE = 4096, MOST_CHUNKS = 1 << 16 };
   int64_t full = (int64_t)multiprocessors * RESIDENT_BLOCKS, most_blocks = full * WAVES;
   int64_t rows = mf_extent_product(words, 0, kernel->kept_axes);
   int64_t steps = mf_extent_product(words, kernel->kept_axes, kernel->reduced_axes);

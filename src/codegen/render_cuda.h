@@ -17,5 +17,7 @@ char *mf_render_cuda(const mf_kernel *kernel, mf_error *error);
 
 void mf_cuda_shape_launch(const mf_kernel *kernel, const uint64_t *words, int multiprocessors,
                           mf_cuda_geometry *geometry);
+/* The most partial_bytes, at any size, of a reduction that is cut only in order to fill the GPU. */
+size_t mf_cuda_filling_partial_bytes(const mf_kernel *kernel, int multiprocessors);
 
 #endif

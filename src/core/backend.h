@@ -3,6 +3,7 @@
 #define MF_CORE_BACKEND_H
 
 #include "core/custom.h"
+#include "core/graphs.h"
 #include "core/profile.h"
 #include "core/routine.h"
 #include "core/streams.h"
@@ -69,6 +70,7 @@ typedef struct mf_backend {
   bool (*clear)(mf_context *context, void *target, size_t bytes, mf_error *error);
   bool (*sync)(mf_context *context, mf_error *error);
   const mf_stream_functions *streams; /* NULL where work is done when its call returns */
+  const mf_graph_functions *graphs;   /* NULL where launches cost too little to be worth joining */
 
   /* Makes a kernel ready to launch, which may compile it. It must outlive the result, which is NULL on
    * failure. */

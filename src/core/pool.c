@@ -144,6 +144,15 @@ mf_block *mf_pool_take(mf_context *context, size_t bytes, mf_error *error) {
   return put_to_use(context, block ? block : new_block(context, capacity, bytes, false, error));
 }
 
+mf_block *mf_pool_take_again(mf_context *context, const void *data, size_t bytes) {
+  enum { LONGEST_SEARCH = 1024 };
+  mf_block *block = *idle_list(&context->pool, bytes);
+  for (int i = 0; block && block->data != data && i < LONGEST_SEARCH; i++) block = block->next_of_class;
+  if (!block || block->data != data || !fits_limit(context, block->capacity)) return NULL;
+  leave_pool(context, block);
+  return put_to_use(context, block);
+}
+
 mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error) {
   const mf_queue *active = context->queues.active;
   return active && active != &context->queues.own ? mf_queue_scratch(context, bytes, error)

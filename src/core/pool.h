@@ -26,6 +26,8 @@ typedef struct mf_pool {
 mf_block *mf_block_acquire(mf_context *context, size_t bytes, mf_error *error);
 /* The same, even during work on another stream, when mf_block_acquire gives that stream's scratch memory. */
 mf_block *mf_pool_take(mf_context *context, size_t bytes, mf_error *error);
+/* The idle block at this address, if it is of the right size and was released lately; else NULL. */
+mf_block *mf_pool_take_again(mf_context *context, const void *data, size_t bytes);
 /* Host memory that the device can address, which counts as the device's own does. */
 mf_block *mf_block_acquire_pinned(mf_context *context, size_t bytes, mf_error *error);
 /* NULL is ignored. */

@@ -67,7 +67,7 @@ static size_t workspace_bytes(const mf_context *context, const mf_job *job) {
 }
 
 static bool launch(const mf_attention_engine *e, const char *entry, const mf_gpu_grid *grid,
-                   void **parameters) {
+                   const mf_parameter *parameters) {
   const mf_builtin builtins[] = {{"math_f32.h cuda.h attention_scores.h attention.h",
                                   "typedef mf_f32 T;\n#define MF_TYPED(name) name##_f32", entry},
                                  {"math_f64.h cuda.h attention_scores.h attention.h",
@@ -88,8 +88,7 @@ static bool take_step(const mf_attention_engine *engine, mf_attention_step step,
                              step == MF_STEP_COLLECT ? (unsigned)mf_divide_up(scores->keys, across) : 1, 1},
                             {across, down, 1},
                             0};
-  mf_scores argument = *scores;
-  return launch(engine, entries[step], &grid, (void *[]){&argument});
+  return launch(engine, entries[step], &grid, (mf_parameter[]){MF_PARAMETER(*scores), {0}});
 }
 
 static bool run(mf_context *context, const mf_job *job, mf_error *error) {

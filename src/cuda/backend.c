@@ -73,8 +73,9 @@ static void close_gpu(mf_context *context) {
   mf_gpu_drop_fft_plans(context);
   mf_gpu_drop_builtins(context);
   mf_gpu_destroy_lane(context, &gpu->own);
-  if (gpu->pool && mf_gpu_enter_to_free(context)) {
-    gpu->driver->cuMemPoolDestroy(gpu->pool);
+  if ((gpu->pool || gpu->capture_stream) && mf_gpu_enter_to_free(context)) {
+    if (gpu->capture_stream) gpu->driver->cuStreamDestroy(gpu->capture_stream);
+    if (gpu->pool) gpu->driver->cuMemPoolDestroy(gpu->pool);
     mf_gpu_leave(context);
   }
   if (gpu->primary && !mf_driver_is_inherited()) gpu->driver->cuDevicePrimaryCtxRelease(gpu->device);
@@ -111,6 +112,7 @@ static const mf_backend backend = {
     .clear = mf_gpu_clear,
     .sync = mf_gpu_sync,
     .streams = &mf_gpu_streams,
+    .graphs = &mf_gpu_graphs,
     .load = mf_gpu_load,
     .unload = mf_gpu_unload,
     .launch = mf_gpu_launch,

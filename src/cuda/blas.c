@@ -1,5 +1,5 @@
 /* Matrix products through cuBLAS. */
-#include "cuda/gpu.h"
+#include "cuda/operations.h"
 
 #include <cublas_v2.h>
 #include <pthread.h>
@@ -71,6 +71,19 @@ static cublasStatus_t try_creating(mf_context *context, cublasHandle_t *handle) 
                                                                             : status;
 }
 
+/* A capture borrows the handle, whose workspace the graph then uses in the lane's order. Setting the stream
+ * resets the workspace, so it comes first. */
+static bool bind_handle(mf_context *context, mf_error *error) {
+  mf_gpu *gpu = context->state;
+  mf_lane *lane = gpu->lane;
+  if (lane->is_blas_bound && lane->blas_stream == gpu->stream) return true;
+  lane->blas_stream = gpu->stream;
+  lane->is_blas_bound =
+      CALL(context, error, cublasSetStream, lane->blas, gpu->stream) &&
+      CALL(context, error, cublasSetWorkspace, lane->blas, lane->blas_workspace, workspace_bytes(gpu));
+  return lane->is_blas_bound;
+}
+
 static bool create_handle(mf_context *context, mf_error *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load);
@@ -81,10 +94,8 @@ static bool create_handle(mf_context *context, mf_error *error) {
              MF_RETRYING(context, CUBLAS_STATUS_ALLOC_FAILED, try_creating(context, &handle)), error))
     return false;
   gpu->lane->blas = handle;
-  /* Setting the stream resets the workspace, so it comes first. */
   if (CALL(context, error, cublasSetMathMode, handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION) &&
-      CALL(context, error, cublasSetStream, handle, gpu->stream) && allocate_workspace(context, error) &&
-      CALL(context, error, cublasSetWorkspace, handle, gpu->lane->blas_workspace, workspace_bytes(gpu)))
+      allocate_workspace(context, error) && bind_handle(context, error))
     return true;
   mf_gpu_drop_blas(context, gpu->lane);
   return false;
@@ -107,6 +118,7 @@ void mf_gpu_drop_blas(mf_context *context, mf_lane *lane) {
   if (lane->blas_workspace) mf_gpu_deallocate(context, lane->blas_workspace, workspace_bytes(context->state));
   lane->blas = NULL;
   lane->blas_workspace = NULL;
+  lane->is_blas_bound = false;
 }
 
 /* ---- Products ---- */
@@ -158,7 +170,9 @@ bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const 
   mf_gpu *gpu = context->state;
   if (!mf_gpu_enter(context, error)) return false;
   bool queued = gpu->lane->blas || create_handle(context, error);
-  for (int64_t first = 0; queued && first < gemm->batch; first += MAX_BATCH) {
+  queued = queued &&
+           (gpu->gathering ? mf_gather_gemm(context, gemm, a, b, c, error) : bind_handle(context, error));
+  for (int64_t first = 0; queued && !gpu->gathering && first < gemm->batch; first += MAX_BATCH) {
     int64_t left = gemm->batch - first, skipped = first * (int64_t)mf_dtype_size(gemm->dtype);
     queued = multiply(context, gemm, left < MAX_BATCH ? (int)left : MAX_BATCH,
                       (const char *)a + skipped * gemm->a.batch_stride,

@@ -42,7 +42,7 @@ static void *program_of(mf_context *context, const mf_builtin *builtin, mf_error
 }
 
 bool mf_gpu_launch_builtin(mf_context *context, const mf_builtin *builtin, const mf_gpu_grid *grid,
-                           void **parameters, mf_error *error) {
+                           const mf_parameter *parameters, mf_error *error) {
   if (!mf_gpu_enter(context, error)) return false;
   void *program = program_of(context, builtin, error);
   bool queued = program && mf_gpu_queue(context, program, grid, parameters, error);

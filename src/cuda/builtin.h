@@ -12,9 +12,9 @@ typedef struct mf_builtin {
   const char *entry;  /* an extern "C" __global__ function */
 } mf_builtin;
 
-/* `parameters` point to the arguments. It enters the GPU's context by itself. */
+/* It enters the GPU's context by itself. */
 bool mf_gpu_launch_builtin(mf_context *context, const mf_builtin *builtin, const mf_gpu_grid *grid,
-                           void **parameters, mf_error *error);
+                           const mf_parameter *parameters, mf_error *error);
 void mf_gpu_drop_builtins(mf_context *context);
 
 #endif

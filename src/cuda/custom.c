@@ -97,9 +97,15 @@ static bool launch(mf_context *context, void *loaded, const mf_custom_job *job, 
   mf_gpu *gpu = context->state;
   program *kernel = loaded;
   int64_t n = job->n;
-  void *parameters[MF_MAX_PARAMS + 1];
-  for (int i = 0; i < job->layout->count; i++) parameters[i] = job->words + job->layout->first_word[i];
-  parameters[job->layout->count] = &n;
+  const mf_custom_layout *layout = job->layout;
+  mf_parameter parameters[MF_MAX_PARAMS + 2];
+  for (int i = 0; i < layout->count; i++) {
+    int first = layout->first_word[i],
+        end = i + 1 < layout->count ? layout->first_word[i + 1] : layout->word_count;
+    parameters[i] = (mf_parameter){job->words + first, (size_t)(end - first) * sizeof *job->words};
+  }
+  parameters[layout->count] = (mf_parameter)MF_PARAMETER(n);
+  parameters[layout->count + 1] = (mf_parameter){0};
   int64_t blocks =
       mf_smaller(mf_divide_up(n, MF_CUSTOM_THREADS), gpu->multiprocessors * BLOCKS_PER_MULTIPROCESSOR);
   mf_gpu_grid grid = {{(unsigned)blocks, 1, 1}, {MF_CUSTOM_THREADS, 1, 1}, 0};

@@ -24,7 +24,11 @@ CUresult CUDAAPI cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUeven
   X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemAlloc) X(cuMemFree) X(cuMemAllocHost) X(cuMemFreeHost) \
   X(cuMemGetInfo) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
-  X(cuLaunchKernel)
+  X(cuLaunchKernel) \
+  X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphCreate) X(cuGraphDestroy) \
+  X(cuGraphAddKernelNode) X(cuGraphAddChildGraphNode) X(cuGraphGetNodes) X(cuGraphNodeGetType) \
+  X(cuGraphKernelNodeGetAttribute) X(cuGraphInstantiate) X(cuGraphExecDestroy) X(cuGraphLaunch) \
+  X(cuGraphExecKernelNodeSetParams) X(cuGraphExecChildGraphNodeSetParams) X(cuGraphNodeSetEnabled)
 /* clang-format on */
 
 typedef struct mf_driver {

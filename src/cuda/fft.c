@@ -1,5 +1,5 @@
 /* Fourier transforms through cuFFT. */
-#include "cuda/gpu.h"
+#include "cuda/operations.h"
 
 #include <cufft.h>
 #include <pthread.h>
@@ -171,15 +171,29 @@ static bool execute(mf_context *context, cufftHandle handle, const mf_transform 
   }
 }
 
+bool mf_gpu_execute_plan(mf_context *context, const void *held, const mf_transform *transform, void *input,
+                         void *output, void *work_area, mf_error *error) {
+  const mf_gpu *gpu = context->state;
+  cufftHandle handle = ((const plan *)held)->handle;
+  return CALL(context, error, cufftSetStream, handle, gpu->stream) &&
+         (!work_area || CALL(context, error, cufftSetWorkArea, handle, work_area)) &&
+         execute(context, handle, transform, input, output, error);
+}
+
 /* Streams share a plan, and each run gives it that stream's own work area. */
-static bool run_plan(mf_context *context, const plan *plan, const mf_transform *transform, void *input,
+static bool run_plan(mf_context *context, plan *plan, const mf_transform *transform, void *input,
                      void *output, mf_error *error) {
   const mf_gpu *gpu = context->state;
-  if (!CALL(context, error, cufftSetStream, plan->handle, gpu->stream)) return false;
-  if (plan->work_bytes == 0) return execute(context, plan->handle, transform, input, output, error);
-  mf_block *work = mf_block_acquire(context, plan->work_bytes, error);
-  bool queued = work && CALL(context, error, cufftSetWorkArea, plan->handle, work->data) &&
-                execute(context, plan->handle, transform, input, output, error);
+  if (gpu->gathering) {
+    void *work_area = mf_gather_scratch(gpu->gathering, plan->work_bytes);
+    bool gathered = mf_gather_transform(
+        context, &(mf_transform_operation){plan, input, output, work_area, *transform}, error);
+    plan->references += gathered;
+    return gathered;
+  }
+  mf_block *work = plan->work_bytes ? mf_block_acquire(context, plan->work_bytes, error) : NULL;
+  bool queued = (work || !plan->work_bytes) &&
+                mf_gpu_execute_plan(context, plan, transform, input, output, work ? work->data : NULL, error);
   mf_block_release(context, work);
   return queued;
 }

@@ -2,6 +2,7 @@
 #ifndef MF_CUDA_GPU_H
 #define MF_CUDA_GPU_H
 
+#include "codegen/kernel.h"
 #include "core/context.h"
 #include "core/error.h"
 #include "core/table.h"
@@ -17,6 +18,8 @@ typedef struct mf_lane {
 
   struct cublasContext *blas; /* made on first use */
   void *blas_workspace;
+  CUstream blas_stream; /* where the handle sends its work, if it is bound */
+  bool is_blas_bound;
 } mf_lane;
 
 typedef struct mf_gpu {
@@ -29,10 +32,18 @@ typedef struct mf_gpu {
 
   mf_lane own;     /* the context's, which heads the list */
   mf_lane *lane;   /* where work goes now */
-  CUstream stream; /* that lane's */
+  CUstream stream; /* that lane's, or `capture_stream` during a capture */
+
+  CUstream capture_stream;        /* made on first use */
+  struct mf_gathering *gathering; /* while work is only noted, in the current context; see operations.h */
 
   mf_table fft_plans, builtins;
 } mf_gpu;
+
+static inline bool mf_gpu_is_capturing(const mf_context *context) {
+  const mf_gpu *gpu = context->state;
+  return gpu->capture_stream && gpu->stream == gpu->capture_stream;
+}
 
 /* ---- Calling the driver and the libraries ---- */
 
@@ -52,11 +63,13 @@ bool mf_gpu_is_refusal(mf_context *context, CUresult status);
 #define MF_GPU_CALL(context, error, function, ...) \
   mf_gpu_check(context, #function, ((mf_gpu *)(context)->state)->driver->function(__VA_ARGS__), error)
 
-/* The status of `call`, which is repeated after reclaiming memory if it first gives `exhausted`. */
-#define MF_RETRYING(context, exhausted, call)                                        \
-  __extension__({                                                                    \
-    __typeof__(call) first_status = (call);                                          \
-    first_status == (exhausted) ? (mf_pool_reclaim(context), (call)) : first_status; \
+/* The status of `call`, which is repeated after reclaiming memory if it first gives `exhausted`. A capture
+ * may neither wait nor free, so it just fails. */
+#define MF_RETRYING(context, exhausted, call)                                                         \
+  __extension__({                                                                                     \
+    __typeof__(call) first_status = (call);                                                           \
+    first_status == (exhausted) && !mf_gpu_is_capturing(context) ? (mf_pool_reclaim(context), (call)) \
+                                                                 : first_status;                      \
   })
 
 /* A list of them ends with a NULL name. */
@@ -109,9 +122,20 @@ typedef struct mf_gpu_grid {
   unsigned blocks[3], threads[3], shared_bytes;
 } mf_gpu_grid;
 
+/* A list of them ends with a zeroed one. */
+typedef struct mf_parameter {
+  const void *value;
+  size_t bytes;
+} mf_parameter;
+
+#define MF_PARAMETER(variable) \
+  { &(variable), sizeof(__typeof__(variable)) }
+
+enum { MF_MAX_GPU_PARAMETERS = MF_MAX_WORDS + MF_LAUNCH_WORDS };
+
 /* Every launch goes through here, in the current context. The parameters are copied before it returns. */
-bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *grid, void **parameters,
-                  mf_error *error);
+bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *grid,
+                  const mf_parameter *parameters, mf_error *error);
 
 bool mf_gpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
                  mf_error *error);
@@ -123,9 +147,13 @@ bool mf_gpu_transform(mf_context *context, const mf_transform *transform, void *
 void *mf_gpu_hold_transform(mf_context *context, const mf_transform *transform, mf_error *error);
 bool mf_gpu_run_transform(mf_context *context, void *held, const mf_transform *transform, void *input,
                           void *output, mf_error *error);
+/* The rest of that, in the current context, for a caller that has the plan's work area. */
+bool mf_gpu_execute_plan(mf_context *context, const void *held, const mf_transform *transform, void *input,
+                         void *output, void *work_area, mf_error *error);
 void mf_gpu_release_transform(mf_context *context, void *held);
 void mf_gpu_drop_fft_plans(mf_context *context);
 
+extern const mf_graph_functions mf_gpu_graphs;
 extern const mf_routine mf_gpu_convolution, mf_gpu_pooling;
 
 #endif

@@ -1,5 +1,5 @@
 /* Device memory and transfers, in the order of the current stream. Memory is freed on the context's own. */
-#include "cuda/gpu.h"
+#include "cuda/operations.h"
 
 #include <string.h>
 
@@ -112,6 +112,7 @@ bool mf_gpu_download(mf_context *context, void *host, const void *source, size_t
 
 bool mf_gpu_copy(mf_context *context, void *target, const void *source, size_t bytes, mf_error *error) {
   mf_gpu *gpu = context->state;
+  if (gpu->gathering) return mf_gather_copy(context, target, source, bytes, error);
   if (!mf_gpu_enter(context, error)) return false;
   bool queued = MF_GPU_CALL(context, error, cuMemcpyDtoDAsync, address_of(target), address_of(source), bytes,
                             gpu->stream);

@@ -2,7 +2,7 @@
 #include "codegen/disk_cache.h"
 #include "codegen/render_cuda.h"
 #include "cuda/compiler.h"
-#include "cuda/gpu.h"
+#include "cuda/operations.h"
 
 #include <stdio.h>
 
@@ -101,18 +101,33 @@ void mf_gpu_unload(mf_context *context, void *loaded) {
 
 /* ---- Launching ---- */
 
-bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *grid, void **parameters,
-                  mf_error *error) {
-  const program *program = loaded;
+static bool queue_now(mf_context *context, const program *program, const mf_gpu_grid *grid,
+                      const mf_parameter *parameters, mf_error *error) {
   mf_gpu *gpu = context->state;
+  void *pointers[MF_MAX_GPU_PARAMETERS];
+  for (int i = 0; parameters[i].value; i++) pointers[i] = (void *)parameters[i].value;
   CUresult status =
       MF_RETRYING(context, CUDA_ERROR_OUT_OF_MEMORY,
                   gpu->driver->cuLaunchKernel(
                       program->function, grid->blocks[0], grid->blocks[1], grid->blocks[2], grid->threads[0],
-                      grid->threads[1], grid->threads[2], grid->shared_bytes, gpu->stream, parameters, NULL));
-  if (!check_kernel(context, program, "cuLaunchKernel", status, MF_LAUNCH_FAILED, error)) return false;
-  context->stats.launches++;
-  return true;
+                      grid->threads[1], grid->threads[2], grid->shared_bytes, gpu->stream, pointers, NULL));
+  return check_kernel(context, program, "cuLaunchKernel", status, MF_LAUNCH_FAILED, error);
+}
+
+bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *grid,
+                  const mf_parameter *parameters, mf_error *error) {
+  const mf_gpu *gpu = context->state;
+  bool queued = gpu->gathering ? mf_gather_kernel(context, mf_gpu_function(loaded), grid, parameters, error)
+                               : queue_now(context, loaded, grid, parameters, error);
+  context->stats.launches += queued;
+  return queued;
+}
+
+/* A reduction over few results is cut into more chunks, so smaller sizes may need more memory. */
+static void *gathered_partials(const mf_gpu *gpu, const mf_kernel *kernel, const mf_cuda_geometry *geometry) {
+  if (gpu->gathering->has_variables)
+    mf_gather_scratch(gpu->gathering, mf_cuda_filling_partial_bytes(kernel, gpu->multiprocessors));
+  return mf_gather_scratch(gpu->gathering, geometry->partial_bytes);
 }
 
 static bool launch(mf_context *context, const program *program, const mf_kernel *kernel, uint64_t *words,
@@ -120,24 +135,31 @@ static bool launch(mf_context *context, const program *program, const mf_kernel 
   mf_gpu *gpu = context->state;
   mf_cuda_geometry geometry;
   mf_cuda_shape_launch(kernel, words, gpu->multiprocessors, &geometry);
-  mf_block *partials = geometry.chunks > 1 ? mf_block_acquire(context, geometry.partial_bytes, error) : NULL;
-  if (geometry.chunks > 1 && !partials) return false;
+  void *partials = gpu->gathering ? gathered_partials(gpu, kernel, &geometry) : NULL;
+  mf_block *block = NULL;
+  if (geometry.chunks > 1 && !gpu->gathering) {
+    block = mf_block_acquire(context, geometry.partial_bytes, error);
+    if (!block) return false;
+    partials = block->data;
+  }
 
   uint64_t *launch_words = words + kernel->word_count;
-  launch_words[MF_WORD_PARTIALS] = partials ? (uintptr_t)partials->data : 0;
+  launch_words[MF_WORD_PARTIALS] = (uintptr_t)partials;
   launch_words[MF_WORD_CHUNKS] = (uint64_t)geometry.chunks;
   launch_words[MF_WORD_FINISHING] = 0;
-  void *parameters[MF_MAX_WORDS + MF_LAUNCH_WORDS];
-  for (int i = 0; i < kernel->word_count + MF_LAUNCH_WORDS; i++) parameters[i] = &words[i];
+  int count = kernel->word_count + MF_LAUNCH_WORDS;
+  mf_parameter parameters[MF_MAX_GPU_PARAMETERS + 1];
+  for (int i = 0; i < count; i++) parameters[i] = (mf_parameter)MF_PARAMETER(words[i]);
+  parameters[count] = (mf_parameter){0};
 
   mf_gpu_grid grid = {{geometry.grid, 1, 1}, {geometry.block_x, geometry.block_y, 1}, 0};
   bool queued = mf_gpu_queue(context, program, &grid, parameters, error);
-  if (queued && partials) {
+  if (queued && geometry.chunks > 1) {
     launch_words[MF_WORD_FINISHING] = 1;
     grid.blocks[0] = geometry.finish_grid;
     queued = mf_gpu_queue(context, program, &grid, parameters, error);
   }
-  mf_block_release(context, partials);
+  mf_block_release(context, block);
   return queued;
 }
 

@@ -65,8 +65,12 @@ static bool launch(mf_context *context, const mf_job *job, level l, void *states
   void *links = scan.op == MF_SCAN_RECURRENCE ? job->inputs[1].data : NULL;
   int64_t room = job->output.shape[0];
   int reverse = scan.reverse && !states; /* totals lie in the order of the scan */
-  void *parameters[] = {&values,   &links,      &results, &states, &totals,  &carries,   &scan.outer,
-                        &l.length, &scan.inner, &l.chunk, &room,   &l.lanes, &l.columns, &reverse};
+  const mf_parameter parameters[] = {
+      MF_PARAMETER(values),     MF_PARAMETER(links),    MF_PARAMETER(results),
+      MF_PARAMETER(states),     MF_PARAMETER(totals),   MF_PARAMETER(carries),
+      MF_PARAMETER(scan.outer), MF_PARAMETER(l.length), MF_PARAMETER(scan.inner),
+      MF_PARAMETER(l.chunk),    MF_PARAMETER(room),     MF_PARAMETER(l.lanes),
+      MF_PARAMETER(l.columns),  MF_PARAMETER(reverse),  {0}};
   const mf_gpu_grid grid = {{(unsigned)mf_divide_up(l.threads, THREADS), 1, 1}, {THREADS, 1, 1}, 0};
   return mf_gpu_launch_builtin(context, &(mf_builtin){"cuda.h scan.h", header, "mf_scan"}, &grid, parameters,
                                error);

@@ -25,7 +25,7 @@ static size_t workspace_bytes(const mf_context *context, const mf_job *job) {
 }
 
 static bool launch(mf_context *context, const char *entry, int element_bytes, const mf_ranking *ranking,
-                   int64_t blocks, void **parameters, mf_error *error) {
+                   int64_t blocks, const mf_parameter *parameters, mf_error *error) {
   char header[64];
   snprintf(header, sizeof header, "typedef mf_u%d Bits; typedef mf_u%d Word;", 8 * element_bytes,
            8 * word_bytes(ranking));
@@ -39,8 +39,11 @@ static bool sort_tiles(mf_context *context, const mf_job *job, mf_ranking r, mf_
   while (INT64_C(1) << width_bits < mf_smaller(r.length, TILE)) width_bits++;
   void *values = job->inputs[0].data, *items = job->workspace;
   void *positions = r.length <= TILE ? job->output.data : NULL;
-  void *parameters[] = {&values,     &items,       &positions,   &r.rows,      &r.length,       &r.kept,
-                        &width_bits, &r.rule.sign, &r.rule.flip, &r.rule.last, &r.rule.infinity};
+  const mf_parameter parameters[] = {
+      MF_PARAMETER(values),      MF_PARAMETER(items),           MF_PARAMETER(positions),
+      MF_PARAMETER(r.rows),      MF_PARAMETER(r.length),        MF_PARAMETER(r.kept),
+      MF_PARAMETER(width_bits),  MF_PARAMETER(r.rule.sign),     MF_PARAMETER(r.rule.flip),
+      MF_PARAMETER(r.rule.last), MF_PARAMETER(r.rule.infinity), {0}};
   int64_t blocks = mf_divide_up(r.rows * mf_divide_up(r.length, TILE), TILE >> width_bits);
   return launch(context, "mf_sort_tiles", r.element_bytes, &r, blocks, parameters, error);
 }
@@ -54,7 +57,13 @@ static bool run(mf_context *context, const mf_job *job, mf_error *error) {
     void *source = (char *)job->workspace + offset;
     void *items = is_last ? NULL : (char *)job->workspace + (half - offset);
     void *positions = is_last ? job->output.data : NULL;
-    void *parameters[] = {&source, &items, &positions, &r.length, &r.kept, &width};
+    const mf_parameter parameters[] = {MF_PARAMETER(source),
+                                       MF_PARAMETER(items),
+                                       MF_PARAMETER(positions),
+                                       MF_PARAMETER(r.length),
+                                       MF_PARAMETER(r.kept),
+                                       MF_PARAMETER(width),
+                                       {0}};
     int64_t blocks =
         r.rows * mf_divide_up(r.length, 2 * width) * mf_divide_up(mf_smaller(2 * width, r.kept), TILE);
     if (!launch(context, "mf_merge_runs", word_bytes(&r), &r, blocks, parameters, error)) return false;

@@ -8,16 +8,19 @@ static bool push_context(mf_context *context, mf_error *error) {
 
 bool mf_gpu_enter(mf_context *context, mf_error *error) {
   mf_gpu *gpu = context->state;
-  return mf_driver_require_alive(gpu->ordinal, context->device, error) && push_context(context, error);
+  return gpu->gathering ||
+         (mf_driver_require_alive(gpu->ordinal, context->device, error) && push_context(context, error));
 }
 
 bool mf_gpu_enter_to_free(mf_context *context) {
-  return !mf_driver_is_inherited() && push_context(context, NULL);
+  const mf_gpu *gpu = context->state;
+  return gpu->gathering || (!mf_driver_is_inherited() && push_context(context, NULL));
 }
 
 void mf_gpu_leave(mf_context *context) {
+  const mf_gpu *gpu = context->state;
   CUcontext popped;
-  MF_GPU_CALL(context, NULL, cuCtxPopCurrent, &popped);
+  if (!gpu->gathering) MF_GPU_CALL(context, NULL, cuCtxPopCurrent, &popped);
 }
 
 static bool is_alive_after(mf_context *context, CUresult status, mf_error *error) {
@@ -52,7 +55,8 @@ bool mf_fail_status(mf_error *error, mf_code code, const char *call, int status,
 
 bool mf_gpu_survived(mf_context *context, mf_error *error) {
   mf_gpu *gpu = context->state;
-  return is_alive_after(context, gpu->driver->cuStreamSynchronize(gpu->stream), error);
+  return mf_gpu_is_capturing(context) ||
+         is_alive_after(context, gpu->driver->cuStreamSynchronize(gpu->stream), error);
 }
 
 bool mf_gpu_is_full(mf_context *context) {

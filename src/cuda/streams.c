@@ -1,5 +1,5 @@
 /* Streams beside the context's own, events, and pinned memory. */
-#include "cuda/gpu.h"
+#include "cuda/operations.h"
 
 /* One function of the driver, inside the GPU's context. */
 #define ENTER_AND_CALL(context, error, function, ...)                                                \
@@ -153,6 +153,7 @@ static bool download_pinned(mf_context *context, void *pinned, const void *sourc
 
 bool mf_gpu_clear(mf_context *context, void *target, size_t bytes, mf_error *error) {
   const mf_gpu *gpu = context->state;
+  if (gpu->gathering) return mf_gather_copy(context, target, NULL, bytes, error);
   return ENTER_AND_CALL(context, error, cuMemsetD8Async, (uintptr_t)target, 0, bytes, gpu->stream);
 }
 

@@ -33,7 +33,8 @@ static bool launch_sweep(mf_context *context, mf_sweep_kind kind, mf_dtype dtype
   int64_t blocks = mf_smaller(mf_divide_up(sweep->rows * (sweep->width / lanes), THREADS),
                               (int64_t)gpu->multiprocessors * BLOCKS_FOR_A_MULTIPROCESSOR);
   const mf_gpu_grid grid = {{(unsigned)blocks, 1, 1}, {THREADS, 1, 1}, 0};
-  void *parameters[] = {(void *)sweep, &data.a, &data.b, &data.c, &data.out};
+  const mf_parameter parameters[] = {MF_PARAMETER(*sweep), MF_PARAMETER(data.a),   MF_PARAMETER(data.b),
+                                     MF_PARAMETER(data.c), MF_PARAMETER(data.out), {0}};
   return mf_gpu_launch_builtin(context, &builtin, &grid, parameters, error);
 }
 

@@ -3,7 +3,7 @@
 
 #include <pthread.h>
 
-enum { MAX_DEPTH = 64 };
+enum { MAX_DEPTH = 64, MAX_FUNCTIONS = 256 };
 
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct CUctx_st contexts[SIM_MAX_DEVICES];
@@ -16,6 +16,29 @@ CUcontext sim_context_of(CUdevice device) {
 }
 
 CUdevice sim_device_of(CUcontext context) { return (CUdevice)(context - contexts); }
+
+/* ---- Counting calls ---- */
+
+static struct tally {
+  const char *function; /* its __func__ */
+  long calls;
+} tallies[MAX_FUNCTIONS];
+
+static void count_call(const char *function) {
+  struct tally *found = tallies;
+  while (found->function && found->function != function) found++;
+  if (found == tallies + MAX_FUNCTIONS - 1) sim_die("there are too many functions to count");
+  *found = (struct tally){function, found->calls + 1};
+}
+
+long sim_calls_of(const char *function) {
+  long calls = 0;
+  pthread_mutex_lock(&lock);
+  for (const struct tally *each = tallies; each->function; each++)
+    if (sim_is_named(function, each->function)) calls += each->calls;
+  pthread_mutex_unlock(&lock);
+  return calls;
+}
 
 /* ---- Entering ---- */
 
@@ -39,7 +62,9 @@ sim_call sim_enter(const char *function, sim_needs needs) {
   }
   sim_call call = {function, sim_next_call_fault(function), CUDA_SUCCESS,
                    depth > 0 ? stack[depth - 1] : NULL};
+  count_call(function);
   if (!call.injected) call.refusal = find_refusal(call, needs);
+  if (!call.injected && !call.refusal) call.refusal = sim_admit_during_captures(call);
   return call;
 }
 

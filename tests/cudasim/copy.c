@@ -68,7 +68,7 @@ static CUresult queue_copy(const sim_call *call, side target, side source, size_
     sim_note_use(call->context, call->function, stream, "the source", source.address, bytes, false);
   if (queued && !is_pageable(target))
     sim_note_use(call->context, call->function, stream, "the target", target.address, bytes, true);
-  return queued ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  return queued ? CUDA_SUCCESS : sim_queue_refusal;
 }
 
 static CUresult copy_and_wait(const sim_call *call, side target, side source, size_t bytes) {
@@ -126,5 +126,5 @@ CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUst
   fill job = {dstDevice, N, uc};
   bool queued = sim_enqueue(call.context, call.function, hStream, run_fill, &job, sizeof job);
   if (queued) sim_note_use(call.context, call.function, hStream, "the target", dstDevice, N, true);
-  return queued ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  return queued ? CUDA_SUCCESS : sim_queue_refusal;
 }

@@ -133,6 +133,12 @@ static cublasStatus_t check_layout(const sim_call *call, sim_product *product) {
 
 /* ---- Calls ---- */
 
+/* cuBLAS chooses its kernels by the sizes, so a graph of one product may not be able to update another's.
+ * Here a long sum takes a second launch, and a wide result takes clusters. */
+enum { LONG_SUM = 256, WIDE_RESULT = 128 };
+
+static void do_nothing(CUcontext context, void *arguments) { (void)context, (void)arguments; }
+
 static cublasStatus_t submit(const sim_call *call, cublasHandle_t handle, sim_product *product,
                              const void *alpha, const void *beta, cublasComputeType_t compute,
                              cublasGemmAlgo_t algorithm) {
@@ -146,8 +152,11 @@ static cublasStatus_t submit(const sim_call *call, cublasHandle_t handle, sim_pr
   status = choose_arithmetic(call, handle->math_mode, compute, alpha, beta, product);
   if (!status) status = check_layout(call, product);
   if (status || product->c.span.bytes == 0) return status;
-  if (!sim_enqueue(call->context, call->function, handle->stream, sim_multiply, product, sizeof *product))
+  if ((product->k >= LONG_SUM &&
+       !sim_enqueue(call->context, call->function, handle->stream, do_nothing, NULL, 0)) ||
+      !sim_enqueue(call->context, call->function, handle->stream, sim_multiply, product, sizeof *product))
     return CUBLAS_STATUS_EXECUTION_FAILED;
+  sim_note_cluster(handle->stream, product->n >= WIDE_RESULT ? 2 : 1);
   sim_note_span(call, handle->stream, product->a.span, false);
   sim_note_span(call, handle->stream, product->b.span, false);
   sim_note_span(call, handle->stream, product->c.span, true);

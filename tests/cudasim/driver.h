@@ -35,6 +35,12 @@ CUresult sim_turn_away(const sim_call *call);
 /* Reports a violation in a DRIVER_CALL, and yields CUDA_ERROR_`status`. */
 #define REFUSE(status, ...) (sim_report(call.function, __VA_ARGS__), CUDA_ERROR_##status)
 
+typedef struct sim_job {
+  sim_work *work;
+  void *arguments;
+  size_t bytes;
+} sim_job;
+
 /* ---- settings.c ---- */
 
 typedef struct sim_settings {
@@ -44,6 +50,8 @@ typedef struct sim_settings {
 } sim_settings;
 
 const sim_settings *sim_get_settings(void);
+/* Whether the function has this name, but for a _v2; * stands for any. */
+bool sim_is_named(const char *pattern, const char *function);
 /* Each counts one more call or launch, and gives the status that is planned for it, or 0. */
 int sim_next_call_fault(const char *function);
 CUresult sim_next_launch_fault(void);
@@ -71,7 +79,13 @@ typedef struct sim_mark {
   uint64_t count;
 } sim_mark;
 
+/* Why sim_enqueue last failed. */
+extern CUresult sim_queue_refusal;
+
+static inline bool sim_is_legacy(CUstream stream) { return !stream || stream == CU_STREAM_LEGACY; }
+
 /* These take a stream that has passed sim_check_stream. */
+bool sim_is_blocking(CUstream stream);
 sim_mark sim_mark_end(CUcontext context, CUstream stream);
 /* As sim_mark_end, but it adds none of the legacy stream's waits. */
 sim_mark sim_mark_last(CUcontext context, CUstream stream);
@@ -86,6 +100,26 @@ CUresult sim_poll(sim_mark mark);
 
 typedef struct sim_history sim_history;
 sim_history *sim_history_of(CUstream stream);
+
+/* ---- capture.c. Each status other than success has been reported. ---- */
+
+bool sim_is_capturing(CUstream stream);
+void sim_invalidate_capture(CUstream stream);
+/* For every call, as it enters. */
+CUresult sim_admit_during_captures(sim_call call);
+/* Checks the stream of a call that cannot be captured. */
+CUresult sim_forbid_capture(sim_call call, CUstream stream);
+/* For work on a stream that is not being captured. */
+CUresult sim_check_escape(CUcontext context, const char *function, CUstream stream);
+/* sim_enqueue and sim_note_use, for a stream that is. */
+CUresult sim_capture_work(const char *function, CUstream stream, sim_job job);
+void sim_capture_use(const char *function, CUstream stream, const char *what, CUdeviceptr address,
+                     size_t bytes, bool writes);
+
+/* ---- launch.c ---- */
+
+/* Checks a launch. The job's arguments are valid until the next. */
+CUresult sim_stage_launch(sim_call call, const CUDA_KERNEL_NODE_PARAMS *kernel, sim_job *job);
 
 /* ---- race.c ---- */
 

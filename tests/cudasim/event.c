@@ -44,8 +44,10 @@ static void stamp(CUcontext context, void *event) {
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
   EVENT_CALL(hEvent);
   if (hEvent->context != call.context) return REFUSE(INVALID_HANDLE, "the event belongs to another context");
+  CUresult status = sim_forbid_capture(call, hStream);
+  if (status) return status;
   if (!sim_enqueue(call.context, call.function, hStream, stamp, &hEvent, sizeof hEvent))
-    return CUDA_ERROR_INVALID_HANDLE;
+    return sim_queue_refusal;
   hEvent->mark = sim_mark_end(call.context, hStream);
   return CUDA_SUCCESS;
 }
@@ -81,7 +83,8 @@ cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd);
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
   EVENT_CALL(hEvent);
   if (Flags != CU_EVENT_WAIT_DEFAULT) return REFUSE(INVALID_VALUE, "flags %#x are not simulated", Flags);
-  if (!sim_check_stream(call.context, call.function, hStream)) return CUDA_ERROR_INVALID_HANDLE;
+  CUresult status = sim_forbid_capture(call, hStream);
+  if (status) return status;
   if (hEvent->mark.stream) sim_enqueue_wait(call.context, hStream, hEvent->mark);
   return CUDA_SUCCESS;
 }

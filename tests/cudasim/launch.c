@@ -89,7 +89,7 @@ static CUresult check_shape(sim_call call, const launch *job) {
   return CUDA_SUCCESS;
 }
 
-static CUresult queue_launch(sim_call call, const launch *shape, void *const *values, CUstream stream) {
+static CUresult stage_arguments(sim_call call, const launch *shape, void *const *values, sim_job *job) {
   static union {
     launch job;
     char room[sizeof(launch) + MAX_PARAMETER_BYTES];
@@ -105,18 +105,33 @@ static CUresult queue_launch(sim_call call, const launch *shape, void *const *va
       sim_die("the parameters of %s are larger on the host", shape->function->name);
     memcpy(staged.job.arguments + start, values[i], end - start);
   }
-  bool queued = sim_enqueue(call.context, call.function, stream, run_launch, &staged, sizeof(launch) + end);
-  return queued ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  *job = (sim_job){run_launch, &staged, sizeof(launch) + end};
+  return CUDA_SUCCESS;
+}
+
+CUresult sim_stage_launch(sim_call call, const CUDA_KERNEL_NODE_PARAMS *kernel, sim_job *job) {
+  CUfunction f = kernel->func;
+  if (!f || !f->module->library || f->module->context != call.context)
+    return REFUSE(INVALID_HANDLE, "the kernel is not loaded in the current context");
+  if (kernel->extra) return REFUSE(NOT_SUPPORTED, "arguments in `extra` are not simulated");
+  launch shape = {f,
+                  {kernel->gridDimX, kernel->gridDimY, kernel->gridDimZ},
+                  {kernel->blockDimX, kernel->blockDimY, kernel->blockDimZ},
+                  kernel->sharedMemBytes};
+  CUresult status = check_shape(call, &shape);
+  return status == CUDA_SUCCESS ? stage_arguments(call, &shape, kernel->kernelParams, job) : status;
 }
 
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
                         CUstream hStream, void **kernelParams, void **extra) {
   DRIVER_CALL(SIM_NEEDS_CONTEXT);
-  if (!f || !f->module->library || f->module->context != call.context)
-    return REFUSE(INVALID_HANDLE, "the kernel is not loaded in the current context");
-  if (extra) return REFUSE(NOT_SUPPORTED, "arguments in `extra` are not simulated");
-  launch shape = {f, {gridDimX, gridDimY, gridDimZ}, {blockDimX, blockDimY, blockDimZ}, sharedMemBytes};
-  CUresult status = check_shape(call, &shape);
-  return status == CUDA_SUCCESS ? queue_launch(call, &shape, kernelParams, hStream) : status;
+  const CUDA_KERNEL_NODE_PARAMS kernel = {f,         gridDimX,  gridDimY,       gridDimZ,     blockDimX,
+                                          blockDimY, blockDimZ, sharedMemBytes, kernelParams, extra,
+                                          NULL,      NULL};
+  sim_job job;
+  CUresult status = sim_stage_launch(call, &kernel, &job);
+  if (status) return status;
+  sim_enqueue(call.context, call.function, hStream, job.work, job.arguments, job.bytes);
+  return sim_queue_refusal;
 }

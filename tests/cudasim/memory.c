@@ -180,7 +180,8 @@ static void free_in_turn(CUcontext context, void *argument) {
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPool pool, CUstream hStream) {
   POOL_CALL(SIM_NEEDS_CONTEXT, pool);
   if (bytesize == 0) return REFUSE(INVALID_VALUE, "the size is 0");
-  if (!sim_check_stream(call.context, call.function, hStream)) return CUDA_ERROR_INVALID_HANDLE;
+  CUresult status = sim_forbid_capture(call, hStream);
+  if (status) return status;
   size_t spare = pool->reserved - pool->used, growth = bytesize > spare ? bytesize - spare : 0;
   sim_allocation *allocation =
       growth <= free_bytes(pool->context) ? sim_arena_reserve(pool->context, bytesize, false) : NULL;
@@ -198,7 +199,8 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPoo
 
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
   DRIVER_CALL(SIM_NEEDS_CONTEXT);
-  if (!sim_check_stream(call.context, call.function, hStream)) return CUDA_ERROR_INVALID_HANDLE;
+  CUresult status = sim_forbid_capture(call, hStream);
+  if (status) return status;
   sim_allocation *allocation = release_at(call.function, dptr, false);
   if (!allocation) return CUDA_ERROR_INVALID_VALUE;
   sim_enqueue(call.context, call.function, hStream, free_in_turn, &allocation, sizeof allocation);

@@ -91,6 +91,10 @@ static const use *find_conflict(sim_mark mark, const use *added) {
 void sim_note_use(CUcontext context, const char *function, CUstream stream, const char *what,
                   CUdeviceptr address, size_t bytes, bool writes) {
   if (!bytes || sim_get_settings()->allows_races || context->sticky) return;
+  if (sim_is_capturing(stream)) {
+    sim_capture_use(function, stream, what, address, bytes, writes);
+    return;
+  }
   sim_mark mark = sim_mark_last(context, stream);
   sim_history *history = sim_history_of(mark.stream);
   use *added = sim_new(sizeof *added);

@@ -85,7 +85,7 @@ const sim_settings *sim_get_settings(void) {
   return &settings;
 }
 
-static bool names(const char *pattern, const char *function) {
+bool sim_is_named(const char *pattern, const char *function) {
   size_t length = strlen(pattern);
   if (strcmp(pattern, "*") == 0) return true;
   if (strncmp(pattern, function, length) != 0) return false;
@@ -105,7 +105,8 @@ static bool is_needed_to_release(const char *function) {
 int sim_next_call_fault(const char *function) {
   int status = 0;
   for (int i = 0; i < call_fault_count; i++)
-    if (names(call_faults[i].function, function) && is_due(&call_faults[i])) status = call_faults[i].status;
+    if (sim_is_named(call_faults[i].function, function) && is_due(&call_faults[i]))
+      status = call_faults[i].status;
   if (status && is_needed_to_release(function)) sim_excuse_leaks();
   return status;
 }

@@ -52,6 +52,9 @@ typedef struct sim_call {
 sim_call sim_enter(const char *function, sim_needs needs);
 void sim_leave(const sim_call *call);
 
+/* For tests: how often the function, which needs no _v2, has been called. It takes the lock by itself. */
+long sim_calls_of(const char *function);
+
 /* ---- Violations and leaks ---- */
 
 /* Prints "cudasim: FUNCTION: ..." for a violation that the caller goes on to report with a status. */
@@ -93,12 +96,15 @@ bool sim_check_stream(CUcontext context, const char *function, CUstream stream);
 /* Runs with the lock held and the default floating-point mode, on whichever thread waits for it. */
 typedef void sim_work(CUcontext context, void *arguments);
 /* Queues work, with a copy of its arguments, until something waits for it. A lost GPU drops it without
- * running it, so the arguments should own nothing. Fails as sim_check_stream does. */
+ * running it, so the arguments should own nothing. A stream that is being captured keeps it for its graph. It
+ * fails, with a report, as sim_check_stream does, or for breaking a rule of capture. */
 bool sim_enqueue(CUcontext context, const char *function, CUstream stream, sim_work *work,
                  const void *arguments, size_t bytes);
 /* Says that the work just queued on the stream touches this memory. A race with another stream is fatal. */
 void sim_note_use(CUcontext context, const char *function, CUstream stream, const char *what,
                   CUdeviceptr address, size_t bytes, bool writes);
+/* Says that the kernel just queued on the stream runs in clusters of this many blocks. */
+void sim_note_cluster(CUstream stream, unsigned blocks);
 /* Runs all that the context has queued, as cuCtxSynchronize does. Returns its sticky status, if any. */
 CUresult sim_synchronize(CUcontext context);
 

@@ -23,6 +23,8 @@ struct CUstream_st {
   sim_history *history;
 };
 
+CUresult sim_queue_refusal;
+
 static CUstream create_stream(CUcontext context, bool is_blocking) {
   CUstream stream = sim_new(sizeof *stream);
   *stream = (struct CUstream_st){.context = context, .next = context->streams, .is_blocking = is_blocking};
@@ -32,15 +34,15 @@ static CUstream create_stream(CUcontext context, bool is_blocking) {
 
 sim_history *sim_history_of(CUstream stream) { return stream->history; }
 
-static bool is_legacy(CUstream stream) { return !stream || stream == CU_STREAM_LEGACY; }
+bool sim_is_blocking(CUstream stream) { return stream->is_blocking; }
 
 static CUstream resolve(CUcontext context, CUstream stream) {
   if (!context->legacy) context->legacy = create_stream(context, false);
-  return is_legacy(stream) ? context->legacy : stream;
+  return sim_is_legacy(stream) ? context->legacy : stream;
 }
 
 bool sim_check_stream(CUcontext context, const char *function, CUstream stream) {
-  if (is_legacy(stream)) return true;
+  if (sim_is_legacy(stream)) return true;
   const char *problem = stream == CU_STREAM_PER_THREAD ? "is the per-thread one, which is not simulated"
                         : stream->is_destroyed         ? "was destroyed"
                         : stream->context != context   ? "belongs to another context"
@@ -120,7 +122,7 @@ static CUstream join_implicitly(CUcontext context, CUstream handle) {
 }
 
 sim_mark sim_mark_end(CUcontext context, CUstream stream) {
-  return end_of(is_legacy(stream) ? join_implicitly(context, stream) : stream);
+  return end_of(sim_is_legacy(stream) ? join_implicitly(context, stream) : stream);
 }
 
 sim_mark sim_mark_last(CUcontext context, CUstream stream) { return end_of(resolve(context, stream)); }
@@ -131,9 +133,13 @@ void sim_enqueue_wait(CUcontext context, CUstream stream, sim_mark awaited) {
 
 bool sim_enqueue(CUcontext context, const char *function, CUstream stream, sim_work *work,
                  const void *arguments, size_t bytes) {
-  if (!sim_check_stream(context, function, stream)) return false;
-  append(join_implicitly(context, stream), work, arguments, bytes);
-  return true;
+  bool is_captured = sim_is_capturing(stream);
+  sim_queue_refusal = !sim_check_stream(context, function, stream) ? CUDA_ERROR_INVALID_HANDLE
+                      : is_captured
+                          ? sim_capture_work(function, stream, (sim_job){work, (void *)arguments, bytes})
+                          : sim_check_escape(context, function, stream);
+  if (!sim_queue_refusal && !is_captured) append(join_implicitly(context, stream), work, arguments, bytes);
+  return !sim_queue_refusal;
 }
 
 /* ---- The driver's functions ---- */
@@ -149,8 +155,9 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
 /* Its queued work still runs, when something waits for it. */
 CUresult cuStreamDestroy(CUstream hStream) {
   DRIVER_CALL(SIM_NEEDS_CONTEXT);
-  if (is_legacy(hStream)) return REFUSE(INVALID_HANDLE, "the legacy stream cannot be destroyed");
-  if (!sim_check_stream(call.context, call.function, hStream)) return CUDA_ERROR_INVALID_HANDLE;
+  if (sim_is_legacy(hStream)) return REFUSE(INVALID_HANDLE, "the legacy stream cannot be destroyed");
+  CUresult status = sim_forbid_capture(call, hStream);
+  if (status) return status;
   hStream->is_destroyed = true;
   sim_count(call.context, "stream", -1);
   return CUDA_SUCCESS;
@@ -158,13 +165,15 @@ CUresult cuStreamDestroy(CUstream hStream) {
 
 CUresult cuStreamSynchronize(CUstream hStream) {
   DRIVER_CALL(SIM_NEEDS_CONTEXT);
-  if (!sim_check_stream(call.context, call.function, hStream)) return CUDA_ERROR_INVALID_HANDLE;
+  CUresult status = sim_forbid_capture(call, hStream);
+  if (status) return status;
   sim_wait_for(sim_mark_end(call.context, hStream));
   return call.context->sticky;
 }
 
 CUresult cuStreamQuery(CUstream hStream) {
   DRIVER_CALL(SIM_NEEDS_CONTEXT);
-  if (!sim_check_stream(call.context, call.function, hStream)) return CUDA_ERROR_INVALID_HANDLE;
+  CUresult status = sim_forbid_capture(call, hStream);
+  if (status) return status;
   return sim_poll(sim_mark_end(call.context, hStream));
 }
