@@ -101,6 +101,8 @@ libinternal_la_SOURCES = \
   src/io/png_read.c \
   src/io/safetensors.c \
   src/io/save.c \
+  src/lua/environment.c \
+  src/lua/handover.c \
   src/lua/open.c \
   src/nn/activations.c \
   src/nn/attention.c \
@@ -225,6 +227,7 @@ check_PROGRAMS = \
   tests/c/explicit_test \
   tests/c/gradient_test \
   tests/c/half_test \
+  tests/c/lua_host_test \
   tests/c/math_test \
   tests/c/workers_test
 
@@ -315,6 +318,8 @@ tests_c_api_test_LDADD = $(call link_in_tree,../../) -lm
 tests_c_api_test_DEPENDENCIES = libmoonfuse.la
 tests_c_files_test_LDADD = $(tests_c_api_test_LDADD)
 tests_c_files_test_DEPENDENCIES = libmoonfuse.la
+tests_c_lua_host_test_LDADD = $(tests_c_api_test_LDADD) $(LUAJIT_LIBS)
+tests_c_lua_host_test_DEPENDENCIES = libmoonfuse.la
 
 # A rule of its own, so that nothing but the tests needs a C++ compiler.
 cplusplus_test = tests/c/cplusplus_test

@@ -4,6 +4,7 @@
 -- The body of a call converts its arguments, calls C and returns at most one value. It holds raw pointers, so it
 -- must not sweep or make a public call, and it must be safe to run again after it fails.
 local arguments = require "moonfuse.arguments"
+local busy = require "moonfuse.busy"
 local collector = require "moonfuse.collector"
 local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
@@ -24,9 +25,10 @@ function call.is_closed() return closed end
 local function refuse() errors.fail("USE_AFTER_FREE", {}, "the Lua state is closing") end
 
 local function attempt(body, ...)
-  local mark = operands.mark()
+  local token, mark = busy.enter(), operands.mark()
   local succeeded, result = pcall(closed and refuse or body, ...)
   operands.release_since(mark)
+  busy.leave(token)
   return succeeded, result
 end
 
@@ -66,6 +68,16 @@ function call.run(op, body, ...)
   if not succeeded then result = call.recover(op, errors.as_failure(result), body, ...) end
   collector.check()
   if arguments.given(result) then return result end
+end
+
+--- As `run`, for a body that cannot be run again if memory runs out.
+---@param op string
+---@param body function
+---@return any
+function call.once(op, body, ...)
+  local succeeded, result = attempt(body, ...)
+  if not succeeded then call.raise(op, errors.as_failure(result)) end
+  return result
 end
 
 --- The public function for a body, whose parameter list says how many arguments it takes.

@@ -1,5 +1,6 @@
 -- Tells Lua's collector about native memory. It sees only a handle's few bytes, and left alone would let
--- gigabytes of dead tensors pile up. These functions sweep, so no raw pointer may be in use when they are called.
+-- gigabytes of dead tensors pile up. These functions sweep, unless a call that holds raw pointers is under way.
+local busy = require "moonfuse.busy"
 local handles = require "moonfuse.handles"
 local settings = require "moonfuse.settings"
 
@@ -76,8 +77,11 @@ end
 --- Only a full collection shows how much is live. Any other can only lower the estimate.
 ---@param is_full boolean
 local function sweep(is_full)
+  local token = busy.enter()
+  if not token then return end
   handles.sweep()
   for _, listener in ipairs(sweep_listeners) do listener() end
+  busy.leave(token)
   local function estimate(before, now) return is_full and now or math.min(before, now) end
   local bytes, data_bytes = native_bytes()
   live_bytes, live_data_bytes = estimate(live_bytes, bytes), estimate(live_data_bytes, data_bytes)

@@ -2,6 +2,7 @@
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
+local busy = require "moonfuse.busy"
 local call = require "moonfuse.call"
 local collector = require "moonfuse.collector"
 local contexts = require "moonfuse.contexts"
@@ -14,9 +15,10 @@ local signature = require "moonfuse.signature"
 local trace = require "moonfuse.trace"
 local tracing = require "moonfuse.tracing"
 local trees = require "moonfuse.trees"
+local unwind = require "moonfuse.unwind"
 
 local report, is_tensor, select = errors.report, handles.is_tensor, select
-local OTHER_SIGNATURE = C.MF_OTHER_SIGNATURE
+local CALLED, OTHER_SIGNATURE, BAD_TARGETS = C.MF_CALLED, C.MF_OTHER_SIGNATURE, -1
 
 local MAX_TRACES = 32
 
@@ -26,6 +28,7 @@ local MAX_TRACES = 32
 ---@field static table<integer, true?>
 ---@field traces mf.Trace[] the latest used first
 ---@field ways mf.LongWays
+---@field guard userdata drops the traces once the state is garbage, which during a call it is not
 
 ---@class mf.Compiled
 ---@overload fun(...): ...
@@ -46,15 +49,25 @@ end
 local function drop_traces(traces, keep)
   while #traces > keep do
     local dropped = table.remove(traces)
-    C.mf_function_release(dropped.pointer)
+    local pointer = dropped.pointer
     dropped.pointer = nil
+    C.mf_function_release(pointer)
   end
 end
+
+local function drop_all(traces) drop_traces(traces, 0) end
+
+local function drop_oldest(traces) drop_traces(traces, MAX_TRACES) end
+
+--- A finalizer must leave alone the lists that the call which it interrupts has filled.
+local function runs_inline() return tracing.depth > 0 or busy.is_interrupted() end
 
 -- ---- The three ways to use a trace, each one call into C ----
 
 local function run(found)
-  return tonumber(C.mf_function_call(found.pointer, found.arguments, found.results, found.result_count, report))
+  local count = found.result_count
+  local outcome = tonumber(C.mf_function_call(found.pointer, found.arguments, found.results, count, report))
+  return outcome, outcome == CALLED and call.results(found.results, count)
 end
 
 local function only_match(found) return tonumber(C.mf_function_match(found.pointer, found.arguments, report)) end
@@ -78,35 +91,47 @@ local function refused(op, outcome)
   if outcome ~= OTHER_SIGNATURE and report.code ~= C.MF_OUT_OF_MEMORY then raise(op) end
 end
 
---- Whether the trace took the call, which is tried again if memory ran out.
+--- Gives the arguments to a trace. The outcome comes with any results.
+local function offer(found, action, targets, ...)
+  local token, outcome, results = busy.enter(), OTHER_SIGNATURE, nil
+  if found.pointer and found.argument_count == select("#", ...) and found.gather(...) then
+    outcome, results = action(found, targets)
+  end
+  busy.leave(token)
+  if outcome == BAD_TARGETS then call.raise("into", errors.as_failure(results)) end
+  return outcome, results
+end
+
+--- Whether the trace took the call, which is tried again if memory ran out; and any results.
 local function attempt(op, found, action, targets, ...)
-  if found.argument_count ~= select("#", ...) or not found.gather(...) then return false end
-  local outcome = action(found, targets)
+  local outcome, results = offer(found, action, targets, ...)
   if outcome == C.MF_CALL_FAILED and report.code == C.MF_OUT_OF_MEMORY then
     local shortage = errors.reported().fields
     collector.reclaim()
     contexts.make_room(shortage)
-    outcome = found.gather(...) and action(found, targets)
+    outcome, results = offer(found, action, targets, ...)
   end
   if outcome == C.MF_CALL_FAILED then raise(op) end
-  return outcome ~= OTHER_SIGNATURE
+  return outcome == CALLED, results
 end
 
----@return mf.Trace
+---@return mf.Trace, any results
 local function dispatch(op, state, action, targets, ...)
   if call.is_closed() then call.run(op, error) end
   local traces = state.traces
   for i, found in ipairs(traces) do
-    if attempt(op, found, action, targets, ...) then
-      table.insert(traces, 1, table.remove(traces, i))
-      return found
+    local is_taken, results = attempt(op, found, action, targets, ...)
+    if is_taken then
+      if traces[i] == found then table.insert(traces, 1, table.remove(traces, i)) end
+      return found, results
     end
   end
   local made = trace.create(op, state.f, call.run(op, signature.patterns, state.shapes, state.static, ...))
   made.call, made.into = shortcuts(made, state.ways)
-  drop_traces(traces, MAX_TRACES - 1)
   table.insert(traces, 1, made)
-  if attempt(op, made, action, targets, ...) then return made end
+  busy.when_idle(drop_oldest, traces)
+  local is_taken, results = attempt(op, made, action, targets, ...)
+  if is_taken then return made, results end
   call.run(op, errors.fail, "INVALID_ARGUMENT",
     { param = "arguments", value = "changed", expected = "arguments that last through the call" },
     "an argument was changed or freed while the function was being traced")
@@ -115,8 +140,8 @@ end
 
 -- ---- Calls ----
 
-local function all_results(found)
-  local tensors, taken = call.results(found.results, found.result_count), 0
+local function all_results(found, tensors)
+  local taken = 0
   local returned = found.is_flat and tensors or trees.substitute(found.returned, "result", function()
     taken = taken + 1
     return tensors[taken]
@@ -126,7 +151,7 @@ local function all_results(found)
 end
 
 local function invoke(state, ...)
-  if tracing.depth > 0 then return inline("compile", state.f, state.shapes, ...) end
+  if runs_inline() then return inline("compile", state.f, state.shapes, ...) end
   return all_results(dispatch("compile", state, run, nil, ...))
 end
 
@@ -158,13 +183,19 @@ end
 
 local function gather_nested(list)
   local tensors = tensors_of(list, "targets")
-  if #tensors > targets.capacity then targets.pointers, targets.capacity = handles.PointerArray(#tensors), #tensors end
+  if #tensors > targets.capacity then
+    targets.pointers = handles.PointerArray(#tensors)
+    targets.capacity = #tensors
+  end
   for i, tensor in ipairs(tensors) do targets.pointers[i - 1] = operands.handle(tensor, "targets") end
   targets.count = #tensors
 end
 
 local function gather_and_run(found, list)
-  if type(list) ~= "table" or not gather_flat(list) then call.run("into", gather_nested, list) end
+  if type(list) ~= "table" or not gather_flat(list) then
+    local succeeded, failure = pcall(gather_nested, list)
+    if not succeeded then return BAD_TARGETS, failure end
+  end
   return run_into(found, targets)
 end
 
@@ -185,7 +216,7 @@ local function assign_all(list, returned)
 end
 
 local function invoke_into(state, list, ...)
-  if tracing.depth > 0 then
+  if runs_inline() then
     call.run("into", assign_all, list, { inline("into", state.f, state.shapes, ...) })
   else
     dispatch("into", state, gather_and_run, list, ...)
@@ -204,11 +235,11 @@ end
 --- Traces and compiles for these arguments, and runs nothing.
 function methods:prepare(...)
   local state = call.run("prepare", state_of, self)
-  if tracing.depth == 0 then dispatch("prepare", state, only_match, nil, ...) end
+  if not runs_inline() then dispatch("prepare", state, only_match, nil, ...) end
 end
 
 --- Forgets every trace, and so the values and tensors that they captured.
-methods.reset = call.define("reset", function(compiled) drop_traces(state_of(compiled).traces, 0) end)
+methods.reset = call.define("reset", function(compiled) busy.when_idle(drop_all, state_of(compiled).traces) end)
 
 local compile_options = arguments.options("shapes", "static")
 
@@ -242,7 +273,8 @@ function compile.compile(f, options)
     refused = refused,
     results = all_results,
   }
-  -- Userdata has a finalizer, and walks over tables of tensors do not enter it.
+  state.guard = unwind.guard(function() busy.when_idle(drop_all, traces) end)
+  -- Userdata, since walks over tables of tensors do not enter it.
   local compiled = newproxy(true)
   local metatable = getmetatable(compiled)
   metatable.state, metatable.__index = state, methods
@@ -251,7 +283,6 @@ function compile.compile(f, options)
     if latest and latest.argument_count == select("#", ...) then return latest.call(...) end
     return invoke(state, ...)
   end
-  metatable.__gc = function() drop_traces(traces, 0) end
   metatable.__tostring = function() return "compiled function" end
   return compiled --[[@as mf.Compiled]]
 end

@@ -1,6 +1,7 @@
 -- `mf.context` and the methods of its result, and `mf.reclaim`.
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
+local busy = require "moonfuse.busy"
 local call = require "moonfuse.call"
 local collector = require "moonfuse.collector"
 local contexts = require "moonfuse.contexts"
@@ -32,7 +33,7 @@ function methods.device(self) return contexts.name(open_context_of(self)) end
 
 function methods.sync(self) errors.check(C.mf_sync(context_of(self), report)) end
 
-function methods.close(self) contexts.close(context_of(self)) end
+function methods.close(self) busy.when_idle(contexts.close, context_of(self)) end
 
 local function text(self)
   local context = context_of(self)

@@ -8,6 +8,7 @@ local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local settings = require "moonfuse.settings"
+local unwind = require "moonfuse.unwind"
 
 local check, report = errors.check, errors.report
 
@@ -71,6 +72,7 @@ end
 
 local COUNTERS = {
   "kernels", "compiles", "launches", "allocations", "bytes_in_use", "bytes_cached", "peak_bytes", "graph_bytes",
+  "graph_launches",
 }
 
 ---@param context mf.Context
@@ -88,8 +90,8 @@ local function relist(added)
   for _, context in ipairs(opened) do list[#list + 1] = accounts[context] and context or nil end
   list[#list + 1] = added
   for i, context in ipairs(list) do watched[i] = accounts[context] end
-  opened = list
   collector.watch(watched)
+  opened = list
 end
 
 --- Gives a new context its settings and lists it, or releases it.
@@ -156,10 +158,13 @@ end
 
 ---@param context mf.Context one that a script created
 local function close(context)
-  accounts[context], created[context] = nil, nil
-  closed[ffi.cast("mf_context *", context)] = setmetatable({ [context] = true }, WEAK_KEYS)
-  relist()
-  C.mf_context_close(context)
+  local copy = ffi.cast("mf_context *", context)
+  unwind.complete(function()
+    accounts[context], created[context] = nil, nil
+    closed[copy] = setmetatable({ [context] = true }, WEAK_KEYS)
+    relist()
+    C.mf_context_close(context)
+  end)
 end
 
 --- Closes a context that a script created, unless that has been done, and empties the handles of its tensors.

@@ -1,5 +1,4 @@
 -- mf.grad and its relatives. `f` runs outside any call into C, so it may do all that a script may.
-local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
@@ -9,6 +8,7 @@ local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
 local tracing = require "moonfuse.tracing"
 local trees = require "moonfuse.trees"
+local unwind = require "moonfuse.unwind"
 
 local check, report, result = errors.check, errors.report, call.result
 
@@ -16,18 +16,17 @@ local gradients = {}
 
 --- One call of a differentiated function.
 ---@class mf.Recording
----@field tape mf.Array holds C's tape while it is open
+---@field tape mf.Pointer[] holds C's tape while it is open
+---@field guard userdata closes it if a coroutine is dropped inside `f`
 ---@field watched mf.Tree what `f` is given
 ---@field places any the same tree, with each tensor's place on the tape
 ---@field count integer
 
-local Box, end_tape = ffi.typeof("mf_tape *[1]"), C.mf_tape_end
+local end_tape = C.mf_tape_end
 
-local function close(box)
-  if box[0] == nil then return end
-  tracing.leave()
-  end_tape(box[0])
-  box[0] = nil
+local function close(holder)
+  tracing.mark(holder, false)
+  unwind.release(holder, end_tape)
 end
 
 --- Numbers, and lists of them, are one tensor.
@@ -44,9 +43,10 @@ end
 local function open(recording, params)
   close(recording.tape)
   local tree, first = as_tree(params)
-  local tape = check(C.mf_tape_begin(operands.context_of(first, "params"), report))
-  recording.tape[0], recording.count = tape, 0
-  tracing.enter()
+  unwind.acquire(recording.tape, C.mf_tape_begin, operands.context_of(first, "params"), report)
+  local tape = check(recording.tape[1])
+  recording.count = 0
+  tracing.mark(recording.tape, true)
   recording.places = trees.map(tree, "params", function()
     recording.count = recording.count + 1
     return recording.count
@@ -69,7 +69,7 @@ local function differentiate(recording, value)
       ("f must return a tensor of rank 0, not %s: a Lua value has no gradient"):format(type(value)))
   end
   local pointers = handles.PointerArray(recording.count)
-  check(C.mf_tape_gradients(recording.tape[0], operands.handle(value, "value"), pointers, recording.count, report))
+  check(C.mf_tape_gradients(recording.tape[1], operands.handle(value, "value"), pointers, recording.count, report))
   return filled(recording.places, call.results(pointers, recording.count))
 end
 
@@ -82,15 +82,11 @@ local function record(op, recording, f, params, ...)
   return with_gradients(op, recording, f(recording.watched, ...))
 end
 
-local function conclude(recording, succeeded, ...)
-  close(ffi.gc(recording.tape, nil))
-  if not succeeded then error((...), 0) end
-  return ...
-end
-
 local function value_and_gradients(op, f, ...)
-  local recording = { tape = ffi.gc(Box(), close) } -- for a coroutine that is dropped inside `f`
-  return conclude(recording, pcall(record, op, recording, f, ...))
+  local holder = {}
+  local function clean_up() close(holder) end
+  local recording = { tape = holder, guard = unwind.guard(clean_up) }
+  return unwind.rethrow(unwind.pcall(clean_up, record, op, recording, f, ...))
 end
 
 --- The function that gives the gradient of a scalar `f` by its first argument, in that argument's structure.

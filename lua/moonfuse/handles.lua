@@ -1,6 +1,9 @@
 -- Ownership of tensors. A handle is cdata that holds an `mf_tensor *`. A finalizer for each would cost more than
 -- the operation that made it, so handles sit in a weak table, and a sweep releases the tensors of those that the
 -- collector has cleared. A raw pointer therefore stays valid until the next sweep, whatever becomes of its handle.
+--
+-- A host's hook can raise an error at any instruction. Stores are ordered so that this at worst loses one tensor, and
+-- never releases one twice.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 
@@ -25,10 +28,6 @@ local pointers = PointerArray(capacity + 1)
 
 -- Emptied by every collection. Only its length is read, since a copy of the entry on the stack would keep it.
 local witness = setmetatable({ {} }, WEAK_VALUES)
-
--- Any allocation can run a script's finalizer, which can use tensors. So a sweep may find new slots appended as
--- it goes, and must not start inside another.
-local sweeping = false
 
 -- Handles that were freed since the last sweep. A slot whose handle died would be released a second time.
 local freed, freed_count = {}, 0
@@ -60,7 +59,8 @@ local function grow()
   local larger = PointerArray(larger_capacity + 1)
   if larger_capacity <= capacity then return end
   ffi.copy(larger, pointers, (count + 1) * ffi.sizeof("void *"))
-  pointers, capacity = larger, larger_capacity
+  pointers = larger
+  capacity = larger_capacity
 end
 
 --- Takes ownership of a tensor. It never sweeps.
@@ -70,9 +70,9 @@ function handles.adopt(pointer)
   local handle = Handle(pointer)
   if count == capacity then grow() end
   local slot = count + 1
-  count = slot
   slots[slot] = handle
   pointers[slot] = pointer
+  count = slot
   if observer then observer(handle) end
   return handle
 end
@@ -93,7 +93,7 @@ end
 ---@return boolean
 function handles.is_kept(handle) return exempt[handle] ~= nil end
 
---- Releases a tensor now, unless that has been done, and leaves its handle empty.
+--- Releases a tensor now, unless that has been done, and leaves its handle empty. No call may be using it.
 ---@param handle mf.Tensor
 function handles.free(handle)
   local pointer = handle._pointer
@@ -110,7 +110,10 @@ end
 function handles.disown(context)
   for slot = 1, count do
     local handle = slots[slot]
-    if handle and C.mf_tensor_context(handle._pointer) == context then handle._pointer, slots[slot] = nil, nil end
+    if handle and C.mf_tensor_context(handle._pointer) == context then
+      handle._pointer = nil
+      slots[slot] = nil
+    end
   end
 end
 
@@ -124,14 +127,14 @@ local function forget_freed(swept)
   freed_count = freed_count - swept
 end
 
---- Releases the tensors whose handles were collected.
+--- Releases the tensors whose handles were collected. A script's finalizer may append slots as it goes, but must
+--- not start another sweep.
 function handles.sweep()
-  if sweeping then return end
-  sweeping = true
   witness[1] = {}
   local slot, kept, freed_before = 1, 0, freed_count
   while slot <= count do
     local pointer, handle = pointers[slot], slots[slot]
+    pointers[slot] = nil
     if not handle then
       C.mf_tensor_release(pointer)
     elseif handle._pointer == nil then
@@ -139,13 +142,13 @@ function handles.sweep()
     else
       kept = kept + 1
       slots[slot] = nil
-      slots[kept], pointers[kept] = handle, pointer
+      slots[kept] = handle
+      pointers[kept] = pointer
     end
     slot = slot + 1
   end
   count = kept
   forget_freed(freed_before)
-  sweeping = false
 end
 
 --- Releases every tensor. Handles that still live are left empty.

@@ -1,18 +1,13 @@
 -- Moonfuse: tensors whose expressions run as fused, compiled kernels on a CPU or a CUDA GPU.
---
--- A Lua state has one instance, kept in its registry. Loading the module again returns that one, so tensors,
--- devices and settings outlive a hot reload, and the library stays loaded for as long as anything can call it.
-local registry = debug.getregistry()
-local INSTANCE_KEY = "moonfuse.instance"
-if registry[INSTANCE_KEY] then return registry[INSTANCE_KEY].module end
-
 local ffi = require "ffi"
 local C = require "moonfuse.library"
+local busy = require "moonfuse.busy"
 local call = require "moonfuse.call"
 local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
 local evaluate = require "moonfuse.evaluate"
 local handles = require "moonfuse.handles"
+local operands = require "moonfuse.operands"
 local operators = require "moonfuse.operators"
 local random = require "moonfuse.random"
 
@@ -78,11 +73,13 @@ ffi.metatype(handles.Handle, operators.metatable(methods))
 local sentinel = newproxy(true)
 getmetatable(sentinel).__gc = function()
   call.close()
+  busy.catch_up()
+  operands.release_since(0)
   handles.release_all()
   random.release_generator()
   contexts.release_all()
 end
 
-registry[INSTANCE_KEY] = { module = mf, sentinel = sentinel }
+debug.getregistry()[sentinel] = true
 
 return mf

@@ -7,6 +7,7 @@ local handles = require "moonfuse.handles"
 local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
 local sizes = require "moonfuse.sizes"
+local unwind = require "moonfuse.unwind"
 
 --- The value that makes a formula in one unbound variable equal `actual`, if it is linear.
 local function solve(size, actual, values)
@@ -50,12 +51,6 @@ local function bind_all(shape, value, name, values)
   end
 end
 
-local function restore(outer_trace, outer_values, succeeded, ...)
-  sizes.switch(outer_trace, outer_values)
-  if not succeeded then error((...), 0) end
-  return ...
-end
-
 ---@param op string
 ---@param f function
 ---@param shapes table
@@ -64,8 +59,9 @@ local function inline(op, f, shapes, ...)
   if not next(shapes) then return f(...) end
   local outer_trace, outer_values = sizes.current()
   local values = {}
-  sizes.switch(outer_trace, values)
-  return restore(outer_trace, outer_values, pcall(function(...)
+  local function restore() sizes.switch(outer_trace, outer_values) end
+  return unwind.rethrow(unwind.pcall(restore, function(...)
+    sizes.switch(outer_trace, values)
     for i = 1, select("#", ...) do
       call.run(op, bind_all, rawget(shapes, i), (select(i, ...)), "argument " .. i, values)
     end

@@ -9,7 +9,10 @@ if not pcall(ffi.typeof, "mf_error") then ffi.cdef((require "moonfuse.declaratio
 ---@alias mf.Array any an FFI array, counted from 0
 ---@alias mf.Integer number|ffi.cdata* a whole number, or 64-bit cdata
 
+-- Empty if the library is part of the program.
+local path = require "moonfuse.library_path"
+
 ---@type table<string, any>
-local C = ffi.load((require "moonfuse.library_path"))
+local C = path == "" and ffi.C or ffi.load(path)
 
 return C

@@ -1,6 +1,7 @@
 -- Objects other than tensors that own something in C. They are few, so each is a userdata with a finalizer. The
 -- arguments of a call stay alive until it ends, and so do the pointers taken from them.
 local arguments = require "moonfuse.arguments"
+local busy = require "moonfuse.busy"
 local call = require "moonfuse.call"
 local errors = require "moonfuse.errors"
 
@@ -51,14 +52,17 @@ function objects.class(definition)
     release(pointer)
   end
 
+  -- Even its own finalizer must wait, since a script's finalizer may have brought the object back.
+  local function free_when_idle(object) busy.when_idle(free, object) end
+
   local methods = call.define_all(definition.methods)
   methods.free = call.define("free", function(object)
     if not class.is(object) then arguments.reject("self", object, expected) end
-    free(object)
+    free_when_idle(object)
   end)
 
   local metatable = getmetatable(prototype)
-  metatable.__index, metatable.__gc = methods, free
+  metatable.__index, metatable.__gc = methods, free_when_idle
   metatable.__tostring = function(object)
     return call.run("tostring", function()
       local pointer = pointers[object]

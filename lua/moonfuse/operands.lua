@@ -27,8 +27,8 @@ local temporaries, temporary_count = {}, 0
 ---@return mf.Pointer
 local function temporary(pointer)
   check(pointer)
+  temporaries[temporary_count + 1] = pointer
   temporary_count = temporary_count + 1
-  temporaries[temporary_count] = pointer
   return pointer
 end
 operands.temporary = temporary
@@ -40,7 +40,8 @@ function operands.mark() return temporary_count end
 function operands.release_since(mark)
   while temporary_count > mark do
     local pointer = temporaries[temporary_count]
-    temporaries[temporary_count], temporary_count = nil, temporary_count - 1
+    temporary_count = temporary_count - 1
+    temporaries[temporary_count + 1] = nil
     C.mf_tensor_release(pointer)
   end
 end

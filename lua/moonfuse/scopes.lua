@@ -3,6 +3,7 @@
 -- A scope belongs to the coroutine that opened it, so one that yields does not take the tensors that others make
 -- meanwhile. It lists its handles weakly, so the collector still works inside a long one.
 local arguments = require "moonfuse.arguments"
+local busy = require "moonfuse.busy"
 local call = require "moonfuse.call"
 local collector = require "moonfuse.collector"
 local entries = require "moonfuse.entries"
@@ -106,7 +107,9 @@ end
 local function leave(thread, scope, outer, succeeded, ...)
   innermost[thread] = outer
   if not outer then stop_observing_if_idle() end
+  local token = busy.enter()
   empty(scope, outer, ...)
+  busy.leave(token)
   collector.sweep_if_collected()
   if not succeeded then error((...), 0) end
   return ...
@@ -156,7 +159,7 @@ end
 ---@type fun(x: mf.Tensor)
 scopes.free = call.define("free", function(x)
   if not is_tensor(x) then arguments.reject("x", x, "a tensor") end
-  handles.free(x)
+  busy.when_idle(handles.free, x)
 end)
 
 return scopes

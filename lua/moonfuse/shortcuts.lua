@@ -2,6 +2,8 @@
 -- starts compiling at a vararg function, so only such code runs as machine code, and makes no garbage, when its
 -- caller is interpreted, as an engine's callback is.
 local C = require "moonfuse.library"
+local busy = require "moonfuse.busy"
+local call = require "moonfuse.call"
 local collector = require "moonfuse.collector"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
@@ -14,14 +16,18 @@ local MAX_RESULTS = 32
 
 -- A trace cannot end in a tail call to a built-in function, so there is none here.
 local TEMPLATE = [[
-local found, ways, C, report, tracing, is_tensor, adopt, check, type, rawget = ...
+local found, ways, C, report, tracing, enter, leave, is_tensor, adopt, adopt_all, check, type, rawget = ...
 local gather, arguments, R, CALLED = found.gather, found.arguments, found.results, C.MF_CALLED
 
 local function call($ARGUMENTS)
-  if tracing.depth == 0 and gather($ARGUMENTS) then
+  local token = tracing.depth == 0 and enter()
+  if token and found.pointer and gather($ARGUMENTS) then
     local outcome = C.mf_function_call(found.pointer, arguments, R, $COUNT, report)
     if outcome == CALLED then $RETURN end
+    leave(token)
     ways.refused("compile", outcome)
+  else
+    leave(token)
   end
   return ways.call($ARGUMENTS)
 end
@@ -32,10 +38,14 @@ local function gather_targets(list)
 end
 
 local function into(list $MORE)
-  if tracing.depth == 0 and gather_targets(list) and gather($ARGUMENTS) then
+  local token = tracing.depth == 0 and enter()
+  if token and found.pointer and gather_targets(list) and gather($ARGUMENTS) then
     local outcome = C.mf_function_call_into(found.pointer, arguments, R, $COUNT, report)
+    leave(token)
     if outcome == CALLED then return end
     ways.refused("into", outcome)
+  else
+    leave(token)
   end
   return ways.into(list $MORE)
 end
@@ -58,10 +68,12 @@ end
 
 local function return_statement(found)
   local count = found.result_count
-  if found.returned.n == 0 then return "return" end
-  if not found.is_flat or count > MAX_RESULTS then return "return ways.results(found)" end
-  local names = repeated("r$I", count, ", ")
-  return ("local %s = %s check() return %s"):format(names, repeated("adopt(R[$I - 1])", count, ", "), names)
+  if found.returned.n == 0 then return "leave(token) return" end
+  if not found.is_flat or count > MAX_RESULTS then
+    return ("local all = adopt_all(R, %d) leave(token) return ways.results(found, all)"):format(count)
+  end
+  local names, adopted = repeated("r$I", count, ", "), repeated("adopt(R[$I - 1])", count, ", ")
+  return ("local %s = %s leave(token) check() return %s"):format(names, adopted, names)
 end
 
 --- What a shortcut leaves to general code.
@@ -69,7 +81,7 @@ end
 ---@field call function takes the arguments of a call that was not made
 ---@field into function likewise, after the list of targets
 ---@field refused fun(op: string, outcome: any) raises, unless the call is worth trying again
----@field results fun(found: mf.Trace): ...
+---@field results fun(found: mf.Trace, tensors: mf.Tensor[]): ...
 
 ---@param found mf.Trace
 ---@param ways mf.LongWays
@@ -84,5 +96,5 @@ return function(found, ways)
     TARGETS = count > 0 and count <= MAX_RESULTS and repeated(TARGET, count, "") .. "return true" or "return false",
   })
   return assert(loadstring(source, "@moonfuse/shortcuts.lua"))(found, ways, C, errors.report, tracing,
-    handles.is_tensor, handles.adopt, collector.check, type, rawget)
+    busy.enter, busy.leave, handles.is_tensor, handles.adopt, call.results, collector.check, type, rawget)
 end

@@ -12,13 +12,14 @@ local signature = require "moonfuse.signature"
 local sizes = require "moonfuse.sizes"
 local tracing = require "moonfuse.tracing"
 local trees = require "moonfuse.trees"
+local unwind = require "moonfuse.unwind"
 
 local check, report = errors.check, errors.report
 
 local trace = {}
 
 ---@class mf.Trace: mf.Gatherer
----@field pointer any an `mf_function *`
+---@field pointer any an `mf_function *`, or nil once it is dropped
 ---@field argument_count integer
 ---@field returned table what the function returned, with `n`; each tensor in it marks a place for a result
 ---@field is_flat boolean whether it returned tensors alone
@@ -123,47 +124,49 @@ local function declare_arguments(pointer, patterns, state, copies)
   return values
 end
 
---- A body that is not to be run again after it fails, as `call.run` would if memory ran out.
-local function once(op, body, ...)
-  local mark = operands.mark()
-  local succeeded, result = pcall(body, ...)
-  operands.release_since(mark)
-  if not succeeded then call.raise(op, errors.as_failure(result)) end
-  return result
-end
-
 local function record(op, f, pointer, patterns, state)
   local copies = {}
-  local succeeded, returned = without_yield(f, once(op, declare_arguments, pointer, patterns, state, copies))
+  local succeeded, returned = without_yield(f, call.once(op, declare_arguments, pointer, patterns, state, copies))
   if not succeeded then error(returned, 0) end
-  return once(op, finish, pointer, returned, copies)
+  return call.once(op, finish, pointer, returned, copies)
+end
+
+local function begin(holder, context)
+  unwind.acquire(holder, C.mf_trace_begin, context, report)
+  check(holder[1])
 end
 
 --- The trace; or nil, the error, and another context if the function turned out to work in that.
 local function trace_in(op, context, f, patterns)
-  local previous = call.run(op, contexts.current)
-  local pointer = call.run(op, function() return check(C.mf_trace_begin(context, report)) end)
+  local previous, outer_trace, outer_values = call.run(op, contexts.current), sizes.current()
+  local holder, state, wanted = {}, { context = context, objects = {} }, nil
+  local function abandon() unwind.release(holder, C.mf_function_release) end
   local function exclude(other)
-    if other ~= context then C.mf_trace_exclude(pointer, other, nil) end
+    if other ~= context then C.mf_trace_exclude(holder[1], other, nil) end
   end
-  for _, other in ipairs(contexts.opened()) do exclude(other) end
-  contexts.listen(exclude, true)
-  contexts.set_current(context)
-  local state = { context = context, objects = {} }
-  local outer_trace, outer_values = sizes.switch(state, {})
-  tracing.enter()
-  local succeeded, result = pcall(record, op, f, pointer, patterns, state)
-  tracing.leave()
-  sizes.switch(outer_trace, outer_values)
-  contexts.set_current(previous)
-  contexts.listen(exclude, false)
-  if succeeded then
-    result.pointer = pointer
-    return result
+  local function restore()
+    tracing.mark(holder, false)
+    sizes.switch(outer_trace, outer_values)
+    contexts.set_current(previous)
+    contexts.listen(exclude, false)
+    if holder[1] == nil then return end
+    for _, other in ipairs(contexts.opened()) do wanted = C.mf_trace_wanted(holder[1], other) and other or wanted end
+    abandon()
   end
-  local wanted
-  for _, other in ipairs(contexts.opened()) do wanted = C.mf_trace_wanted(pointer, other) and other or wanted end
-  C.mf_function_release(pointer)
+  -- The state may close inside `f`.
+  holder.guard = unwind.guard(abandon)
+  local succeeded, result = unwind.pcall(restore, function()
+    call.run(op, begin, holder, context)
+    for _, other in ipairs(contexts.opened()) do exclude(other) end
+    contexts.listen(exclude, true)
+    contexts.set_current(context)
+    sizes.switch(state, {})
+    tracing.mark(holder, true)
+    local made = record(op, f, holder[1], patterns, state)
+    made.pointer, holder[1] = holder[1], nil
+    return made
+  end)
+  if succeeded then return result end
   return nil, result, wanted
 end
 

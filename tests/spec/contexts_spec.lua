@@ -1,5 +1,6 @@
 local child = require "support.child"
 local expect = require "support.expect"
+local values = require "support.values"
 local mf = require "moonfuse"
 local contexts = require "moonfuse.contexts"
 
@@ -87,7 +88,7 @@ describe("a context", function()
     expect.error("INVALID_ARGUMENT", { param = "options" }, function() mf.zeros({ 2 }, context) end)
     expect.error("INVALID_ARGUMENT", { op = "tensor" }, function() mf.tensor(context) end)
     for _, name in ipairs { "stats", "device", "sync", "reclaim", "close" } do
-      for _, wrong in ipairs { "cpu", {}, mf.ones(1), newproxy(context), 0 / 0 } do
+      for _, wrong in ipairs { "cpu", {}, mf.ones(1), values.lookalike(context), 0 / 0 } do
         expect.error("INVALID_ARGUMENT", { op = name, param = "self" }, function() context[name](wrong) end)
       end
       expect.error("INVALID_ARGUMENT", { op = name, param = "self" }, context[name])
@@ -180,19 +181,22 @@ describe("a closed context", function()
 
   it("is safe in finalizers, also those of a closing state", function()
     assert.equal(("USE_AFTER_FREE\tcontext(device=cpu, closed)\n"):rep(2):sub(1, -2), child.output [[
-      local function guarded()
+      local function guarded(use_report)
         local context, guard = mf.context{ device = "cpu" }, newproxy(true)
         local x = mf.tensor({ 1 }, { device = context })
         getmetatable(guard).__gc = function()
           context:close()
-          print(select(2, pcall(mf.neg, x)).code, tostring(context))
+          pcall(mf.neg, x)
+          use_report(function() print(select(2, pcall(mf.neg, x)).code, tostring(context)) end)
         end
         return guard
       end
-      guarded()
-      last = guarded()
+      -- The first may interrupt a call, and then its context closes as that call ends.
+      guarded(function(report) later = report end)
+      last = guarded(function(report) report() end)
       for i = 1, 50000 do local _ = mf.ones(1) end
       collectgarbage()
+      later()
     ]])
   end)
 end)

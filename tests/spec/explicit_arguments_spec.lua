@@ -1,6 +1,7 @@
 -- The methods of buffers, streams, events and plans, and the options of plans, give a result or an error table.
 local ffi = require "ffi"
 local mf = require "moonfuse"
+local lookalike = require("support.values").lookalike
 
 local function throw() error("a metamethod of an argument ran") end
 
@@ -10,7 +11,8 @@ local function wrong_values()
   local freed = mf.buffer(4)
   freed:free()
   return pack(nil, false, 0, -1, 1.5, 0 / 0, math.huge, 2 ^ 53, 2 ^ 62, -2 ^ 63, 0xffffffffffffffffULL, 2i, "", "f16",
-    print, io.stdout, newproxy(), newproxy(mf.buffer(1)), ffi.new("void *"), ffi.typeof(mf.ones(1)), {}, { {} },
+    print, io.stdout, newproxy(), lookalike(mf.buffer(1)), ffi.new("void *"), ffi.typeof(mf.ones(1)),
+    {}, { {} },
     { "1" }, { 2 ^ 62, 2 ^ 62 }, { unknown = 1 }, setmetatable({}, { __index = throw, __eq = throw }), mf.ones(4),
     freed, mf.buffer(4), mf.stream(), mf.stream():record(), mf.plan.fft { shape = 4 },
     mf.plan.matmul { m = 1, n = 1, k = 1 })

@@ -78,4 +78,11 @@ function values.numel(shape)
   return count
 end
 
+--- Userdata with the metatable of `object`, which is not one of its kind.
+function values.lookalike(object)
+  local proxy = newproxy()
+  debug.setmetatable(proxy, getmetatable(object))
+  return proxy
+end
+
 return values

@@ -1,0 +1,169 @@
+-- What can cut into a call: a script's finalizer, at any allocation, and a host's debug hook, at any instruction.
+local child = require "support.child"
+local shell = require "support.shell"
+
+-- Freed memory is overwritten, so that a use of it shows.
+local POISON = "MALLOC_PERTURB_=165 GLIBC_TUNABLES=glibc.malloc.tcache_count=0"
+
+--- `at_every_instruction` runs `work` again and again, and calls `intrude` from a hook `stride` instructions later
+--- in it each time, until it ends first.
+local PRELUDE = [[
+  jit.off()
+  local function at_every_instruction(stride, work, intrude, verify)
+    for count = 1, math.huge, stride do
+      local has_fired = false
+      local function hook()
+        debug.sethook()
+        has_fired = true
+        intrude()
+      end
+      local succeeded, result = pcall(function()
+        debug.sethook(hook, "", count)
+        local result = work()
+        debug.sethook()
+        return result
+      end)
+      debug.sethook()
+      if not has_fired then return assert(succeeded, result) and count end
+      verify(succeeded, result, count)
+    end
+  end
+]]
+
+describe("a finalizer that releases an operand", function()
+  -- With no pause and a huge step, the collector runs whole cycles at almost every allocation. The finalizer puts
+  -- itself off for a number of cycles that grows, and so meets the call at each of its allocations in turn.
+  local function survives(set_up)
+    assert.equal("true", child.output([[
+      jit.off()
+      local function set_up() ]] .. set_up .. [[ end
+      local function after(cycles, action)
+        getmetatable(newproxy(true)).__gc = cycles > 0 and function() after(cycles - 1, action) end or action
+      end
+      local outcomes = {}
+      for cycles = 0, math.huge do
+        local work, release, wanted = set_up()
+        local is_running, has_fired = true, false
+        collectgarbage("setpause", 0)
+        collectgarbage("setstepmul", 0)
+        collectgarbage()
+        after(cycles, function() if is_running then has_fired = true release() end end)
+        local succeeded, result = pcall(work)
+        is_running = false
+        collectgarbage("setpause", 200)
+        collectgarbage("setstepmul", 200)
+        if not has_fired then break end
+        assert(succeeded and result == wanted or not succeeded and result.code == "USE_AFTER_FREE", tostring(result))
+        assert(select(2, pcall(work)).code == "USE_AFTER_FREE", "the release was lost")
+        outcomes[succeeded] = true
+      end
+      print(outcomes[true])
+    ]], POISON))
+  end
+
+  it("lets a call on a freed tensor finish", function()
+    survives [[
+      local x = mf.ones(2):eval()
+      return function() return mf.concat { x, { 1, 2 }, { 3 } }:size(1) end, function() x:free() end, 5
+    ]]
+  end)
+
+  it("lets a call in a closed context finish", function()
+    survives [[
+      local context = mf.context { device = "cpu" }
+      local x = mf.tensor({ 1, 2 }, { device = context })
+      return function() return x:totable()[2] end, function() context:close() end, 2
+    ]]
+  end)
+
+  it("lets a call on a freed buffer finish", function()
+    survives [[
+      local buffer = mf.buffer(2):write { 1, 2 }
+      return function() return buffer:write { 3, 4 } and 1 end, function() buffer:free() end, 1
+    ]]
+  end)
+
+  it("lets a compiled call finish, even if the finalizer calls and resets the function", function()
+    survives [[
+      local x, y, other = mf.ones(2):eval(), mf.ones(2):eval(), mf.zeros(2):eval()
+      local step = mf.compile(function(a, b) return a + b, a end)
+      step(x, y)
+      local function release()
+        assert(step(other, y)[1] == 1)
+        x:free()
+        step:reset()
+      end
+      return function() return step(x, y)[1] end, release, 2
+    ]]
+  end)
+end)
+
+describe("a hook's error at any instruction", function()
+  -- One kind of budget raises once. The other goes on raising, so that a script cannot catch it and carry on.
+  local function leaves_usable(stride, work)
+    assert.equal("true", child.output(PRELUDE .. [[
+      local x, n = mf.tensor { 1, 2 }, mf.variable("n", 1, 4)
+      local function square(a) return (a * a):sum() end
+      local step = mf.compile(square, { shapes = { { n } } })
+      local function work() ]] .. work .. [[ return true end
+      local function verify(succeeded, result, count)
+        assert(not succeeded and result == "over budget", tostring(result))
+        assert(x[2] == 2 and square(x):item() == 5 and step(x):item() == 5)
+        assert(mf.stats().graph_bytes > 0 and #x:shape() == 1 and not pcall(mf.zeros, n))
+        mf.sync()
+        if count % 16 == 1 then collectgarbage() end
+      end
+      local function raise() error("over budget", 0) end
+      local function keep_raising()
+        debug.sethook(function() if debug.getinfo(2, "f").func ~= at_every_instruction then raise() end end, "", 1)
+        raise()
+      end
+      work()
+      for _, intrude in ipairs { raise, keep_raising } do
+        assert(at_every_instruction(]] .. stride .. [[, work, intrude, verify) > 100)
+      end
+
+      -- Sweeps and frees still happen.
+      collectgarbage()
+      local before = mf.stats().bytes_in_use
+      for _ = 1, 4 do mf.tensor { 1, 2, 3 } end
+      local freed = mf.tensor { 1 }
+      freed:free()
+      collectgarbage()
+      print(not pcall(mf.neg, freed) and mf.stats().bytes_in_use <= before)
+    ]], POISON))
+  end
+
+  it("of an operation, a scope and a sweep leaves the module usable", function()
+    leaves_usable(1, [[
+      local kept = mf.scope(function() return -(x + 1) end)
+      local _ = x * 2
+      collectgarbage()
+      kept:free()
+    ]])
+  end)
+
+  it("of a gradient does too", function() leaves_usable(1, "mf.grad(mf.sum)(x)") end)
+
+  it("of a trace and a compiled call does too", function()
+    leaves_usable(1, "step:reset() step(x)")
+  end)
+
+  it("of a context's life does too", function()
+    leaves_usable(1, [[
+      local context = mf.context { device = "cpu" }
+      local _ = mf.zeros(1, { device = context })
+      context:close()
+    ]])
+  end)
+
+  it("of loading the module lets it be loaded again", function()
+    local script = PRELUDE .. [[
+      local open = package.loadlib(package.searchpath("moonfuse", package.cpath), "luaopen_moonfuse")
+      at_every_instruction(499, open, function() error("over budget", 0) end, function() end)
+      print(open().tensor { 1, 2 }[2])
+    ]]
+    local result = shell.run("luajit -e " .. shell.quote(script))
+    assert.same({ status = 0, stdout = "2\n", stderr = "" }, result)
+  end)
+end)
