@@ -108,7 +108,8 @@ static void mark_buffers(const ending *e, size_t leaving) {
     buffers[trace->inputs.items[i].buffer].is_spare = trace->inputs.items[i].is_written;
 }
 
-/* A rehearsal at the variables' upper bounds takes the memory that later calls will need. It may fail. */
+/* A rehearsal at the variables' upper bounds takes the memory that later calls will need, and warms the
+ * back end up. It may fail. */
 static void reserve_memory(mf_function *function) {
   mf_trace *trace = &function->trace;
   mf_recording *recording = &trace->recording;
@@ -120,6 +121,7 @@ static void reserve_memory(mf_function *function) {
   for (size_t i = 0; i < trace->size_checks.count; i++)
     is_possible &= mf_size_value(recording, trace->size_checks.items[i].margin, arrivals.variables) >= 0;
   if (is_possible) mf_replay_prepare(recording, &arrivals, NULL);
+  if (is_possible || recording->symbols.variable_count == 0) mf_replay_warm_up(recording);
   mf_replay_finish(recording);
   free(zeros);
 }

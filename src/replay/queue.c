@@ -21,8 +21,33 @@ static bool queue_profiled(mf_recording *recording, mf_error *error) {
   return true;
 }
 
+static mf_sequence sequence_of(mf_recording *recording) {
+  uint64_t addresses = 1;
+  for (size_t s = 0; s < recording->stores.count; s++) {
+    const mf_block *block = recording->stores.items[s].block;
+    addresses = addresses * 1000003 + (block ? (uintptr_t)block->data : 0);
+  }
+  return (mf_sequence){queue_commands, recording, addresses,
+                       recording->reserves && recording->symbols.variable_count > 0};
+}
+
+void mf_replay_warm_up(mf_recording *recording) {
+  mf_context *context = recording->context;
+  if (!context->backend->graphs || context->profiler) return;
+  mf_sequence sequence = sequence_of(recording);
+  context->backend->graphs->warm_up(context, &recording->graph, &sequence);
+}
+
+/* A profile times each command, so it needs them queued apart. */
 static bool queue(mf_recording *recording, mf_error *error) {
-  return recording->context->profiler ? queue_profiled(recording, error) : queue_commands(recording, error);
+  mf_context *context = recording->context;
+  if (context->profiler) return queue_profiled(recording, error);
+  if (context->backend->graphs) {
+    mf_sequence sequence = sequence_of(recording);
+    mf_graph_outcome outcome = context->backend->graphs->launch(context, &recording->graph, &sequence, error);
+    if (outcome != MF_GRAPH_DECLINED) return outcome == MF_GRAPH_LAUNCHED;
+  }
+  return queue_commands(recording, error);
 }
 
 static bool use_buffers(const mf_recording *recording, mf_error *error) {

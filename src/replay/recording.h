@@ -98,6 +98,7 @@ typedef struct mf_store {
   bool is_overwritten;       /* an input's, which must then be shared with no other tensor */
   int64_t most_bytes, bytes; /* at the variables' bounds, and for this call */
   mf_block *block;           /* a reference, but for an input's or a constant's */
+  const void *earlier[2];    /* the addresses of a fresh one in the last call, and in the one before */
 } mf_store;
 
 /* What changes from call to call, beside the inputs' blocks. */
@@ -129,6 +130,7 @@ typedef struct mf_recording {
   mf_jit loaded_for;
   size_t workspace_bytes;
   mf_block *workspace; /* that the routines take turns in */
+  void *graph;         /* the back end's, or NULL */
 } mf_recording;
 
 /* Gives up what needs the device, and then the rest. */
@@ -179,10 +181,13 @@ static inline int64_t mf_size_value(const mf_recording *recording, int64_t size,
 bool mf_recording_load(mf_recording *recording, mf_error *error);
 /* Takes memory and fills the words. The caller has lent the inputs' stores their blocks. */
 bool mf_replay_prepare(mf_recording *recording, const mf_arrivals *arrivals, mf_error *error);
+/* Has the back end compile, plan and allocate what the commands need at their present sizes. It runs nothing,
+ * and leaves failures for a call to meet. */
+void mf_replay_warm_up(mf_recording *recording);
 bool mf_replay_run(mf_recording *recording, mf_error *error);
 /* Follows mf_replay_prepare, whether or not that succeeded, and lets go of the fresh blocks. */
 void mf_replay_finish(mf_recording *recording);
-/* Returns the working memory to the pool, between calls. */
+/* Drops the graph and returns the working memory to the pool, between calls. */
 void mf_replay_trim(mf_recording *recording);
 
 /* Queues one command of a prepared replay. */

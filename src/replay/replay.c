@@ -74,7 +74,18 @@ static bool provide(mf_context *context, mf_block **block, int64_t bytes, int64_
   return *block != NULL;
 }
 
+/* A tensor that is written whole has by now given up the block of two calls ago. Taking that very one makes
+ * the addresses repeat, which spares a graph its updates. */
+static void retake_fresh_blocks(mf_recording *recording) {
+  for (size_t s = 0; s < recording->stores.count; s++) {
+    mf_store *store = &recording->stores.items[s];
+    if (store->earlier[1] && store->bytes > 0)
+      store->block = mf_pool_take_again(recording->context, store->earlier[1], (size_t)store->bytes);
+  }
+}
+
 static bool take_memory(mf_recording *recording, mf_error *error) {
+  if (recording->graph) retake_fresh_blocks(recording);
   for (size_t s = 0; s < recording->stores.count; s++) {
     mf_store *store = &recording->stores.items[s];
     if (store->storage <= MF_FRESH &&
@@ -133,6 +144,10 @@ static void release_stores(mf_recording *recording, mf_storage storage) {
   for (size_t s = 0; s < recording->stores.count; s++) {
     mf_store *store = &recording->stores.items[s];
     if (store->storage != storage) continue;
+    if (storage == MF_FRESH) {
+      store->earlier[1] = store->earlier[0];
+      store->earlier[0] = store->block ? store->block->data : NULL;
+    }
     mf_block_release(recording->context, store->block);
     store->block = NULL;
   }
@@ -141,6 +156,8 @@ static void release_stores(mf_recording *recording, mf_storage storage) {
 void mf_replay_finish(mf_recording *recording) { release_stores(recording, MF_FRESH); }
 
 void mf_replay_trim(mf_recording *recording) {
+  if (recording->graph) recording->context->backend->graphs->drop(recording->context, recording->graph);
+  recording->graph = NULL;
   release_stores(recording, MF_WORKING);
   mf_block_release(recording->context, recording->workspace);
   recording->workspace = NULL;
