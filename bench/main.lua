@@ -11,6 +11,8 @@ local ATTENTION_TARGET_MIB = 200
 -- Ten times the length takes 10 times as long if the cost is linear, and 100 times if it is quadratic.
 local FILLING_TARGET_RATIO = 20
 local COPY_TARGET_PERCENT = 90
+local CALL_TARGET_MICROSECONDS, SMALL_PARTICLES_TARGET_RATIO = 1, 5
+local FLAT_MEMORY_KIB = 256
 local TARGETS = { cpu = { mean = 3, each = 1 }, cuda = { mean = 1, each = 1 } }
 
 local here, exchange = arg[0]:match("^(.*)/"), arg[1]
@@ -51,9 +53,10 @@ local function failed(contender, name)
 end
 
 --- Writes the peer's cell. A peer whose results differ has no time.
+---@param calls integer? how many are timed together
 ---@return number? median
-local function time_peer(peer, name, folder)
-  local answer = run_python(peer, name, folder, #cores, seconds)
+local function time_peer(peer, name, folder, calls)
+  local answer = run_python(peer, name, folder, #cores, seconds, calls or 1)
   if not answer then return failed(peer, name) end
   if answer[1] == "unavailable" then return cell("-") end
 
@@ -126,11 +129,16 @@ local function summarise_bandwidth()
     lowest_percent, COPY_TARGET_PERCENT, verdict(lowest_percent >= COPY_TARGET_PERCENT)))
 end
 
-local function compare_all()
+local function find_peers()
   local peers = not options.alone and run_python() or {}
   if #peers == 0 and not options.alone then
     print(("%s has no peers for %s; see scripts/bench --help."):format(python, device))
   end
+  return peers
+end
+
+local function compare_all()
+  local peers = find_peers()
   if on_gpu then measure_copy() end
   print(("Medians in ms: f32, %s size, on %s, %d thread%s\n"):format(size, device, #cores, #cores > 1 and "s" or ""))
 
@@ -184,6 +192,67 @@ local function measure_filling(kind, n, title)
   print(("x[i] = x[i - 1] + 1, %s: %s."):format(title, figure("%s", times)))
 end
 
+local function measure_frames()
+  local frames = simulated and 200 or size == "small" and 4000 or 100000
+  local answer = run_moonfuse("frames.lua", frames)
+  if not answer then return table.insert(problems, "Moonfuse failed on frames") end
+  for i, word in ipairs(answer) do answer[i] = tonumber(word) end
+  local fewest, most, allocations, compiles, garbage, first, last, median, high, worst = unpack(answer)
+  print(("\n%d frames of a compiled step on %d to %d particles, and a copy to the host:"):format(frames, fewest, most))
+  print("  " .. figure("%s", ("%d allocations, %d compiles, %d bytes of Lua garbage (target 0: %s)"):format(
+    allocations, compiles, garbage, verdict(allocations + compiles + garbage == 0))))
+  print("  " .. figure("%s", ("%d KiB resident, then %d (target within %d: %s)"):format(
+    first, last, FLAT_MEMORY_KIB, verdict(last - first <= FLAT_MEMORY_KIB))))
+  print("  " .. figure("%s", ("a frame in ms: median %.3f, 99th percentile %.3f, worst %.3f"):format(
+    median * 1000, high * 1000, worst * 1000)))
+end
+
+--- Writes the workload's row. Milliseconds for a thousand calls are microseconds for one.
+---@return string[]? medians as calls.lua prints them, number? ratio
+local function compare_calls(name, peers)
+  local folder, calls = exchange .. "/calls-" .. name, simulated and 2 or 1000
+  process.run(cores, { "mkdir", "-p", folder })
+  local medians = run_moonfuse("calls.lua", name, calls, seconds, folder)
+  if not medians then return failed("Moonfuse", "calls of " .. name) end
+  cell(figure("%.3f", medians[1] * 1000))
+  local fastest = math.huge
+  for _, peer in ipairs(peers) do fastest = math.min(fastest, time_peer(peer, name, folder, calls) or math.huge) end
+  if fastest == math.huge then return medians end
+  cell(figure("%.2f", fastest / medians[1]))
+  return medians, fastest / medians[1]
+end
+
+local function summarise_calls(medians)
+  local microseconds = {}
+  for i, median in ipairs(medians) do microseconds[i] = median * 1000 end
+  local slowest = math.max(unpack(microseconds))
+  print(("tiny, returning, with into, and writing: %.3f, %.3f, %.3f; from an interpreted loop %.3f, %.3f, %.3f")
+    :format(unpack(microseconds)))
+  if on_gpu then return end
+  print(("The slowest is %.3f (target under %d: %s)."):format(
+    slowest, CALL_TARGET_MICROSECONDS, verdict(slowest < CALL_TARGET_MICROSECONDS)))
+end
+
+local function measure_calls()
+  local peers = find_peers()
+  print("\nMicroseconds a call, with results returned: x + 0.5 * y on 4 elements, and 1000 x 3 particles\n")
+  io.write(("%-10s"):format("call"))
+  cell("Moonfuse")
+  for _, peer in ipairs(peers) do cell(peer) end
+  if #peers > 0 then cell("ratio") end
+  io.write(("\n%-10s"):format("tiny"))
+  local medians = compare_calls("tiny", peers)
+  io.write(("\n%-10s"):format("particles"))
+  local _, ratio = compare_calls("particles", peers)
+  print("\n")
+  if simulated then return end
+  if medians then summarise_calls(medians) end
+  if ratio and not on_gpu then
+    print(("The ratio for particles is %.2f (target %d: %s)."):format(
+      ratio, SMALL_PARTICLES_TARGET_RATIO, verdict(ratio >= SMALL_PARTICLES_TARGET_RATIO)))
+  end
+end
+
 if #options.workloads > 0 then compare_all() end
 if options.memory then
   measure_memory()
@@ -194,6 +263,8 @@ if options.filling then
   measure_filling("elements", on_gpu and 2000 or 20000, "element by element")
   measure_filling("rows", 2000, "by rows of 256")
 end
+if options.frames then measure_frames() end
+if options.calls then measure_calls() end
 
 io.flush()
 for _, problem in ipairs(problems) do io.stderr:write("bench: ", problem, "\n") end

@@ -1,7 +1,9 @@
 """Times one workload in one peer, on the inputs that measure.lua saved.
 
-measure.py DEVICE                                         prints the installed peers
-measure.py DEVICE PEER WORKLOAD FOLDER THREADS SECONDS    prints "MEDIAN DIFFERENCE VERSION", or "unavailable"
+measure.py DEVICE
+    prints the installed peers
+measure.py DEVICE PEER WORKLOAD FOLDER THREADS SECONDS CALLS
+    prints "MEDIAN DIFFERENCE VERSION", or "unavailable"; the median is of that many calls and one wait
 """
 
 import statistics
@@ -43,7 +45,7 @@ def difference(ours: Any, theirs: Any) -> float:
     return relative if relative >= 0 else float("inf")
 
 
-def measure(peer: peers.Peer, workload: str, folder: Path, seconds: float) -> str:
+def measure(peer: peers.Peer, workload: str, folder: Path, seconds: float, calls: int) -> str:
     inputs = [peer.upload(array) for array in load_arrays(folder, "input")]
     step = peer.compile(partial(getattr(workloads, workload), peer.library))
     pairs = zip(load_arrays(folder, "output"), step(*inputs), strict=True)
@@ -51,6 +53,8 @@ def measure(peer: peers.Peer, workload: str, folder: Path, seconds: float) -> st
     del pairs
 
     def call() -> None:
+        for _ in range(calls - 1):
+            step(*inputs)
         peer.wait(step(*inputs))
 
     median_seconds(call, seconds / 2)  # warms up
@@ -60,12 +64,12 @@ def measure(peer: peers.Peer, workload: str, folder: Path, seconds: float) -> st
 def main(device: str, *job: str) -> str:
     if not job:
         return " ".join(peers.installed(device))
-    name, workload, folder, threads, seconds = job
+    name, workload, folder, threads, seconds, calls = job
     try:
         peer = peers.PEERS[name].open(device, int(threads))
     except peers.DeviceUnavailable:
         return "unavailable"
-    return measure(peer, workload, Path(folder), float(seconds))
+    return measure(peer, workload, Path(folder), float(seconds), int(calls))
 
 
 if __name__ == "__main__":

@@ -5,6 +5,8 @@ local workloads = require "workloads"
 ---@field workloads string[]
 ---@field memory boolean
 ---@field filling boolean?
+---@field frames boolean?
+---@field calls boolean?
 ---@field alone boolean?
 ---@field device string?
 ---@field size string?
@@ -13,11 +15,13 @@ local workloads = require "workloads"
 local names = {}
 for i, workload in ipairs(workloads) do names[i] = workload.name end
 
+local SECTIONS = { "memory", "filling", "frames", "calls" }
+
 local USAGE = [[
 usage: scripts/bench [options] [workload...]
        scripts/bench --install-peers [package...]
 
-Workloads, all by default: %s memory filling
+Workloads, all by default: %s %s
 
   --device NAME  cpu, cuda or cuda:N; the default is Moonfuse's
   --size SIZE    small, standard (the default on the CPU) or large (the default on a GPU)
@@ -44,18 +48,18 @@ end
 ---@param arguments string[] consumed
 ---@return bench.Options
 return function(arguments)
-  local options = { workloads = {}, memory = false }
+  local options, has_section = { workloads = {}, memory = false }, false
   while #arguments > 0 do
     local word = table.remove(arguments, 1)
     if word == "--help" or word == "-h" then
-      io.write(USAGE:format(table.concat(names, " ")))
+      io.write(USAGE:format(table.concat(names, " "), table.concat(SECTIONS, " ")))
       os.exit(0)
     elseif word == "--device" or word == "--size" or word == "--threads" then
       options[word:sub(3)] = table.remove(arguments, 1) or refuse("a value must follow " .. word)
     elseif word == "--alone" then
       options.alone = true
-    elseif word == "memory" or word == "filling" then
-      options[word] = true
+    elseif contains(SECTIONS, word) then
+      options[word], has_section = true, true
     elseif contains(names, word) then
       table.insert(options.workloads, word)
     else
@@ -67,8 +71,9 @@ return function(arguments)
   if options.threads then
     options.threads = tonumber(options.threads:match("^[1-9]%d*$")) or refuse("--threads is a positive integer")
   end
-  if #options.workloads == 0 and not (options.memory or options.filling) then
-    options.workloads, options.memory, options.filling = names, true, true
+  if #options.workloads == 0 and not has_section then
+    options.workloads = names
+    for _, section in ipairs(SECTIONS) do options[section] = true end
   end
   return options
 end

@@ -21,6 +21,11 @@ def chain(lib: Library, a: Array, b: Array) -> Results:
     return (0.5 * a * (1 + lib.xp.tanh(0.79788456 * (a + 0.044715 * a * a * a))) + b,)
 
 
+def tiny(lib: Library, x: Array, y: Array) -> Results:
+    """As in calls.lua."""
+    return (x + 0.5 * y,)
+
+
 def sumsq(lib: Library, a: Array, b: Array) -> Results:
     difference = a - b
     return ((difference * difference).sum(),)
