@@ -21,6 +21,8 @@ libinternal_la_SOURCES = \
   src/core/error.c \
   src/core/library.c \
   src/core/list.c \
+  src/core/loan.c \
+  src/core/monitor.c \
   src/core/pool.c \
   src/core/primitive.c \
   src/core/profile.c \
@@ -41,6 +43,7 @@ libinternal_la_SOURCES = \
   src/cpu/program.c \
   src/cpu/radix.c \
   src/cpu/scan.c \
+  src/cpu/share.c \
   src/cpu/sort.c \
   src/cpu/sweep_f32.c \
   src/cpu/sweep_f64.c \
@@ -82,6 +85,8 @@ libinternal_la_SOURCES = \
   src/graph/verify.c \
   src/graph/view.c \
   src/graph/walk.c \
+  src/host/dlpack_export.c \
+  src/host/dlpack_import.c \
   src/host/memory.c \
   src/host/readback.c \
   src/interpreter/layout.c \
@@ -103,6 +108,7 @@ libinternal_la_SOURCES = \
   src/io/save.c \
   src/lua/environment.c \
   src/lua/handover.c \
+  src/lua/monitor.c \
   src/lua/open.c \
   src/nn/activations.c \
   src/nn/attention.c \
@@ -149,6 +155,7 @@ libinternal_la_SOURCES = \
   src/ops/sampler.c \
   src/ops/scan.c \
   src/ops/select.c \
+  src/ops/shared.c \
   src/ops/sort.c \
   src/ops/subscripts.c \
   src/ops/symbolic.c \
@@ -194,6 +201,7 @@ libinternal_la_SOURCES += \
   src/cuda/executable.c \
   src/cuda/fft.c \
   src/cuda/graph.c \
+  src/cuda/host.c \
   src/cuda/memory.c \
   src/cuda/operations.c \
   src/cuda/program.c \

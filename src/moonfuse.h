@@ -180,6 +180,13 @@ MF_API int mf_cuda_device_count(void);
 /* Opens "cpu", "cuda" or "cuda:N". NULL means MOONFUSE_DEVICE, else a GPU if there is one, else the CPU.
  * MOONFUSE_THREADS, MOONFUSE_CACHE_DIR and MOONFUSE_JIT give the first settings. */
 MF_API mf_context *mf_context_create(const char *device, mf_error *error);
+/* The same for a GPU, whose tensors are then computed on the host's CUstream or cudaStream_t. That belongs to
+ * the device's primary context, or is NULL for the legacy stream. The host destroys it, once the context has
+ * closed. A NULL device is "cuda". */
+MF_API mf_context *mf_context_create_on_stream(const char *device, void *cuda_stream, mf_error *error);
+/* The CUstream on which tensors are computed, which is CU_STREAM_LEGACY for the legacy one. NULL on the CPU,
+ * and once the context is closed. */
+MF_API void *mf_context_cuda_stream(const mf_context *context);
 /* Gives up the caller's reference. The context lasts until its last tensor is released. NULL is ignored. */
 MF_API void mf_context_release(mf_context *context);
 /* Waits for the device and returns all of the context's memory there, even that of live tensors and buffers.
@@ -216,6 +223,32 @@ MF_API bool mf_sync(mf_context *context, mf_error *error);
 MF_API bool mf_reclaim(mf_context *context, mf_error *error);
 /* Monotonic wall-clock seconds. */
 MF_API double mf_clock(void);
+
+/* ---- Monitors: a host's interrupts and log, for any number of contexts ---- */
+
+typedef struct mf_monitor mf_monitor;
+
+typedef enum mf_log_level { MF_LOG_DEBUG, MF_LOG_INFO, MF_LOG_WARNING } mf_log_level;
+
+/* It runs inside a call, on that call's thread, and must call neither Moonfuse nor Lua. The message is one
+ * line for people to read, and lasts until it returns. */
+typedef void mf_log_function(void *user, mf_log_level level, const char *message);
+
+MF_API mf_monitor *mf_monitor_create(mf_error *error);
+/* Both may be called on any thread, and ignore NULL. */
+MF_API mf_monitor *mf_monitor_retain(mf_monitor *monitor);
+MF_API void mf_monitor_release(mf_monitor *monitor);
+/* The context takes its own reference. NULL removes the one that it has. */
+MF_API void mf_context_set_monitor(mf_context *context, mf_monitor *monitor);
+/* Asks for MF_INTERRUPTED from a call that is running work in one of the monitor's contexts. The request
+ * waits until such a call takes it or it is cleared, and requests that wait together count as one. Safe on
+ * any thread, and in a signal handler. */
+MF_API void mf_monitor_interrupt(mf_monitor *monitor);
+/* Withdraws the request, and says whether one was waiting. Safe likewise. */
+MF_API bool mf_monitor_clear_interrupt(mf_monitor *monitor);
+/* Sends messages of the level `least` or above to `log`, or to nowhere for NULL. None of the monitor's
+ * contexts may be in use on another thread. */
+MF_API void mf_monitor_set_log(mf_monitor *monitor, mf_log_level least, mf_log_function *log, void *user);
 
 /* ---- Profiling ---- */
 
@@ -906,6 +939,29 @@ MF_API void *mf_readback_data(const mf_readback *readback);
 MF_API size_t mf_readback_bytes(const mf_readback *readback);
 MF_API mf_context *mf_readback_context(const mf_readback *readback);
 
+/* ---- DLPack ----
+ *
+ * A tensor that shares its memory is not a value: operations that read it run at once, and writes to it stay
+ * in place. The structs are those of <dlpack/dlpack.h>; the legacy one is all that there was before 1.0. */
+
+struct DLManagedTensor;
+struct DLManagedTensorVersioned;
+
+/* Waits for the device, and shares x's memory for the rest of x's life. The memory lasts until the result's
+ * deleter is called, on any thread, and even after the context has closed. */
+MF_API struct DLManagedTensorVersioned *mf_to_dlpack(mf_tensor *x, mf_error *error);
+MF_API struct DLManagedTensor *mf_to_dlpack_legacy(mf_tensor *x, mf_error *error);
+/* Shares dense, row-major memory on the context's device, or with `copy` copies memory of any strides. The
+ * producer's work must have finished, or be ordered before mf_context_cuda_stream. Unless this fails, it owns
+ * `managed`, and calls its deleter once: when the memory is no longer used, or the context closes. */
+MF_API mf_tensor *mf_from_dlpack(mf_context *context, struct DLManagedTensorVersioned *managed, bool copy,
+                                 mf_error *error);
+MF_API mf_tensor *mf_from_dlpack_legacy(mf_context *context, struct DLManagedTensor *managed, bool copy,
+                                        mf_error *error);
+/* Writes the name of the device on which a context can take either struct, cut to `bytes`. 24 are enough. */
+MF_API bool mf_dlpack_device(void *managed, bool is_legacy, char *name, size_t bytes, mf_error *error);
+MF_API bool mf_tensor_is_shared(const mf_tensor *x);
+
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
 /* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */
@@ -937,6 +993,9 @@ MF_API mf_tensor *mf_file_read(mf_context *context, const mf_file *file, int64_t
 /* Pushes the module, for a LuaJIT host's package.preload. It needs no files on disk. */
 struct lua_State;
 MF_API int luaopen_moonfuse(struct lua_State *state);
+/* A new reference to the monitor of every context that the state has opened or will open; or NULL before the
+ * module is loaded. Call this where the state may be used. The monitor may outlive it. */
+MF_API mf_monitor *mf_lua_monitor(struct lua_State *state);
 
 #ifdef __cplusplus
 }

@@ -7,6 +7,7 @@ local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
 local evaluate = require "moonfuse.evaluate"
 local handles = require "moonfuse.handles"
+local monitor = require "moonfuse.monitor"
 local operands = require "moonfuse.operands"
 local operators = require "moonfuse.operators"
 local random = require "moonfuse.random"
@@ -49,6 +50,7 @@ for _, group in ipairs {
   require "moonfuse.gradients",
   require "moonfuse.profile",
   require "moonfuse.host_data",
+  require "moonfuse.dlpack",
   evaluate,
 } do
   for name, operation in pairs(group) do
@@ -78,6 +80,7 @@ getmetatable(sentinel).__gc = function()
   handles.release_all()
   random.release_generator()
   contexts.release_all()
+  monitor.release()
 end
 
 debug.getregistry()[sentinel] = true

@@ -1,6 +1,7 @@
 #include "codegen/disk_cache.h"
 
 #include "core/error.h"
+#include "core/monitor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -160,5 +161,22 @@ bool mf_cache_write(const mf_cache_entry *entry, const void *data, size_t bytes)
   bool written = write_fully(file, data, bytes) && write_fully(file, (const char *)&sum, sizeof sum);
   if (close(file) == 0 && written && rename(draft, entry->path) == 0) return true;
   unlink(draft);
+  return false;
+}
+
+void *mf_cache_fetch(const mf_context *context, const mf_cache_entry *entry, size_t *bytes) {
+  bool exists = entry->path[0] && access(entry->path, F_OK) == 0;
+  void *data = exists ? mf_cache_read(entry, bytes) : NULL;
+  if (data) mf_log(context, MF_LOG_DEBUG, "found kernel %s in the cache", entry->name);
+  if (exists && !data)
+    mf_log(context, MF_LOG_WARNING, "the cache's entry %s is damaged or not private, so it is ignored",
+           entry->path);
+  return data;
+}
+
+bool mf_cache_keep(const mf_context *context, const mf_cache_entry *entry, const void *data, size_t bytes) {
+  if (mf_cache_write(entry, data, bytes)) return true;
+  mf_log(context, MF_LOG_WARNING, "kernel %s is not cached: %s%s", entry->name,
+         entry->path[0] ? "cannot write " : "there is no usable cache folder", entry->path);
   return false;
 }

@@ -25,4 +25,8 @@ void mf_cache_locate(mf_cache_entry *entry, const char *folder, const char *tool
 void *mf_cache_read(const mf_cache_entry *entry, size_t *bytes);
 bool mf_cache_write(const mf_cache_entry *entry, const void *data, size_t bytes);
 
+/* As mf_cache_read and mf_cache_write, and they tell the context's log of trouble. */
+void *mf_cache_fetch(const mf_context *context, const mf_cache_entry *entry, size_t *bytes);
+bool mf_cache_keep(const mf_context *context, const mf_cache_entry *entry, const void *data, size_t bytes);
+
 #endif

@@ -58,7 +58,7 @@ typedef struct mf_backend {
 
   /* Aligned to 64 bytes or more. Exhaustion is MF_OUT_OF_MEMORY, which the pool answers by reclaiming. */
   bool (*allocate)(mf_context *context, size_t bytes, void **data, mf_error *error);
-  /* Safe while earlier work still uses the memory. */
+  /* Safe while earlier work still uses the memory. Without `streams`, the context may be NULL. */
   void (*deallocate)(mf_context *context, void *data, size_t bytes);
   /* Drops idle plans, waits for the device, and returns what was deallocated to the system. */
   void (*reclaim)(mf_context *context);

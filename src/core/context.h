@@ -4,6 +4,7 @@
 
 #include "core/attachment.h"
 #include "core/backend.h"
+#include "core/monitor.h"
 #include "core/pool.h"
 #include "core/queue.h"
 #include "core/recycler.h"
@@ -27,6 +28,10 @@ struct mf_context {
   bool tf32;
   mf_jit jit;
   char *cache_dir; /* NULL when no folder can be used */
+
+  mf_monitor *monitor;     /* a reference, or NULL */
+  int interrupt_holds;     /* above 0 while a write must run to its end */
+  const atomic_bool *stop; /* the monitor's flag, while the work in progress may be left half done */
 
   mf_stats stats;
   mf_pool pool;

@@ -2,6 +2,7 @@
 
 #include "core/context.h"
 #include "core/error.h"
+#include "core/loan.h"
 
 enum { SMALLEST_BLOCK = 256, STEPS_PER_DOUBLING = 8, IDLE_ALLOWANCE = 64 << 20 };
 
@@ -31,7 +32,9 @@ static void leave_pool(mf_context *context, mf_block *block) {
 static void give_back(mf_context *context, mf_block *block) {
   *(block->previous ? &block->previous->next : &context->pool.all) = block->next;
   if (block->next) block->next->previous = block->previous;
-  if (block->is_pinned)
+  if (block->owner.release)
+    block->owner.release(block->owner.object);
+  else if (block->is_pinned)
     context->backend->streams->free_pinned(context, block->data);
   else
     context->backend->deallocate(context, block->data, block->capacity);
@@ -51,11 +54,15 @@ static void trim(mf_context *context, int64_t bytes_to_keep) {
 void mf_pool_reclaim(mf_context *context) {
   mf_trim_attachments(context);
   mf_queues_sync(context, NULL);
+  mf_loans_collect(context);
+  mf_log(context, MF_LOG_INFO, "reclaiming %lld cached bytes; %lld are in use",
+         (long long)context->stats.bytes_cached, (long long)context->stats.bytes_in_use);
   trim(context, 0);
   context->backend->reclaim(context);
 }
 
 void mf_pool_close(mf_context *context) {
+  mf_loans_close(context);
   trim(context, 0);
   while (context->pool.all) give_back(context, context->pool.all);
   context->stats.bytes_in_use = 0;
@@ -78,12 +85,19 @@ static bool allocate(mf_context *context, mf_block *block, size_t requested, mf_
   mf_error failure;
   if (take(context, block->capacity, &block->data, &failure)) return true;
   if (failure.code == MF_OUT_OF_MEMORY) {
+    mf_log(context, MF_LOG_WARNING, "no room for %zu bytes; reclaiming, to try again", requested);
     mf_pool_reclaim(context);
     if (take(context, block->capacity, &block->data, &failure)) return true;
   }
   if (failure.code == MF_OUT_OF_MEMORY) return mf_fail_device_memory(context, requested, error);
   if (error) *error = failure;
   return false;
+}
+
+static mf_block *enlist(mf_context *context, mf_block *block) {
+  block->next = context->pool.all;
+  if (block->next) block->next->previous = block;
+  return context->pool.all = block;
 }
 
 /* Idle blocks of other sizes make way, so that the pool holds little more than the program once needed. */
@@ -94,7 +108,7 @@ static mf_block *new_block(mf_context *context, size_t capacity, size_t requeste
   if (context->memory_limit && footprint > context->memory_limit) footprint = context->memory_limit;
   trim(context, footprint - needed);
 
-  mf_block *block = malloc(sizeof *block);
+  mf_block *block = calloc(1, sizeof *block);
   if (!block) {
     mf_fail_host_memory(error, sizeof *block);
     return NULL;
@@ -105,12 +119,8 @@ static mf_block *new_block(mf_context *context, size_t capacity, size_t requeste
     free(block);
     return NULL;
   }
-  block->previous = NULL;
-  block->next = context->pool.all;
-  if (block->next) block->next->previous = block;
-  context->pool.all = block;
   context->stats.allocations++;
-  return block;
+  return enlist(context, block);
 }
 
 static bool fits_limit(const mf_context *context, size_t capacity) {
@@ -119,6 +129,7 @@ static bool fits_limit(const mf_context *context, size_t capacity) {
 
 /* Unfinished work on the streams may be all that keeps some blocks in use. */
 static bool make_room(mf_context *context, size_t capacity, size_t requested, mf_error *error) {
+  if (!fits_limit(context, capacity)) mf_loans_collect(context);
   if (!fits_limit(context, capacity)) mf_queues_poll(context);
   if (!fits_limit(context, capacity)) mf_queues_sync(context, NULL);
   if (!fits_limit(context, capacity)) mf_trim_attachments(context);
@@ -138,6 +149,7 @@ mf_block *mf_pool_take(mf_context *context, size_t bytes, mf_error *error) {
   size_t capacity;
   mf_block *const *idle = &context->pool.idle[size_class(bytes, &capacity)];
   if (!make_room(context, capacity, bytes, error)) return NULL;
+  if (!*idle) mf_loans_collect(context);
   if (!*idle) mf_queues_poll(context);
   mf_block *block = *idle;
   if (block) leave_pool(context, block);
@@ -165,6 +177,17 @@ mf_block *mf_block_acquire_pinned(mf_context *context, size_t bytes, mf_error *e
   return put_to_use(context, new_block(context, bytes, bytes, true, error));
 }
 
+mf_block *mf_block_borrow(mf_context *context, void *data, size_t bytes, mf_owner owner, mf_error *error) {
+  mf_loans_collect(context);
+  mf_block *block = malloc(sizeof *block);
+  if (!block) {
+    mf_fail_host_memory(error, sizeof *block);
+    return NULL;
+  }
+  *block = (mf_block){.data = data, .capacity = bytes, .is_shared = true, .owner = owner};
+  return put_to_use(context, enlist(context, block));
+}
+
 void mf_block_release(mf_context *context, mf_block *block) {
   if (!block || --block->references > 0) return;
   if (context->is_closed) {
@@ -172,11 +195,15 @@ void mf_block_release(mf_context *context, mf_block *block) {
     return;
   }
   context->stats.bytes_in_use -= (int64_t)block->capacity;
-  if (block->is_pinned) {
+  /* The owner knows nothing of the work that is queued on its memory. */
+  const mf_stream_functions *streams = context->backend->streams;
+  if (block->owner.release && streams) streams->sync(context, NULL, NULL);
+  if (block->is_pinned || block->owner.release) {
     give_back(context, block);
     free(block);
     return;
   }
+  block->is_shared = false;
   mf_pool *pool = &context->pool;
   mf_block **list = idle_list(pool, block->capacity);
   block->previous_of_class = block->newer = NULL;

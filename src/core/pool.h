@@ -7,11 +7,20 @@
 
 enum { MF_SIZE_CLASSES = 512 };
 
+/* How to give back memory that is not the pool's. */
+typedef struct mf_owner {
+  void (*release)(void *object); /* NULL for the pool's own */
+  void *object;
+} mf_owner;
+
 typedef struct mf_block {
   void *data; /* a device address */
   size_t capacity;
   int64_t references;
-  bool is_pinned;                                                     /* host memory, which is never idle */
+  bool is_pinned;               /* host memory, which is never idle */
+  bool is_shared, is_read_only; /* with another library; see ops/shared.h */
+  mf_owner owner;
+  struct mf_loan *loan;
   struct mf_block *next_of_class, *previous_of_class, *newer, *older; /* while idle */
   struct mf_block *next, *previous;                                   /* among all of the pool's */
 } mf_block;
@@ -20,6 +29,7 @@ typedef struct mf_pool {
   mf_block *idle[MF_SIZE_CLASSES]; /* most recently used, and so warmest, first */
   mf_block *newest, *oldest;
   mf_block *all;
+  struct mf_loan *loans;
 } mf_pool;
 
 /* A block with one reference. When memory runs out it reclaims and tries once more. */
@@ -30,6 +40,8 @@ mf_block *mf_pool_take(mf_context *context, size_t bytes, mf_error *error);
 mf_block *mf_pool_take_again(mf_context *context, const void *data, size_t bytes);
 /* Host memory that the device can address, which counts as the device's own does. */
 mf_block *mf_block_acquire_pinned(mf_context *context, size_t bytes, mf_error *error);
+/* Another library's memory, as a shared block. It counts as in use, but no limit refuses it. */
+mf_block *mf_block_borrow(mf_context *context, void *data, size_t bytes, mf_owner owner, mf_error *error);
 /* NULL is ignored. */
 void mf_block_release(mf_context *context, mf_block *block);
 

@@ -34,6 +34,14 @@ typedef struct mf_stream_functions {
   bool (*upload_pinned)(mf_context *context, void *target, const void *pinned, size_t bytes, mf_error *error);
   bool (*download_pinned)(mf_context *context, void *pinned, const void *source, size_t bytes,
                           mf_error *error);
+
+  /* Replaces the stream that the context opened, and has not used yet, with the host's. */
+  bool (*borrow)(mf_context *context, void *handle, mf_error *error);
+  /* That stream as a host knows it. */
+  void *(*handle)(const mf_context *context);
+  /* Lets one allocation outlive the context. The result is for the second, which any thread may call. */
+  int (*keep_device)(mf_context *context);
+  void (*free_after_close)(int device, void *data);
 } mf_stream_functions;
 
 #endif

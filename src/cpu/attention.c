@@ -32,6 +32,7 @@ typedef struct crew {
   void (*task)(const struct crew *c, const mf_attention_engine *engine, int64_t index);
   int64_t task_count;
   _Atomic int64_t next_task;
+  const atomic_bool *stop;
 } crew;
 
 static size_t whole_lines(int64_t bytes) { return (size_t)mf_divide_up(bytes, CACHE_LINE) * CACHE_LINE; }
@@ -160,19 +161,20 @@ static void take_tasks(void *argument, int64_t begin, int64_t end) {
                                       .statistics = own + c->tile_bytes,
                                       .multiply = multiply,
                                       .step = take_step};
-  for (int64_t index; (index = c->next_task++) < c->task_count;) c->task(c, &engine, index);
+  for (int64_t index; !(c->stop && *c->stop) && (index = c->next_task++) < c->task_count;)
+    c->task(c, &engine, index);
 }
 
 static bool run(mf_context *context, const mf_job *job, mf_error *error) {
   int available = mf_cpu_prepare_products(context, error);
   if (!available) return false;
-  crew c = {.workspace = job->workspace};
+  crew c = {.workspace = job->workspace, .stop = context->stop};
   plan(context, job, true, &c);
   c.threads = (int)mf_smaller(c.threads, available);
   choose_tasks(&c);
   if (c.problem.pass >= MF_ATTENTION_BACKWARD) memset(job->output.data, 0, mf_attention_output_bytes(job));
-  mf_cpu *cpu = context->state;
-  if (!mf_workers_run(&cpu->workers, context->threads, take_tasks, &c, c.threads, 1, error)) return false;
+  if (!mf_cpu_share(context, take_tasks, &c, c.threads, 1, error)) return false;
+  if (c.next_task < c.task_count) return mf_fail_interrupted(context, error);
   context->stats.launches++;
   return true;
 }

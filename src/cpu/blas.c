@@ -255,19 +255,27 @@ void mf_cpu_multiply(const mf_gemm *gemm, const void *a, const void *b, void *c)
   multiply_tiles(&p, 0, gemm->batch);
 }
 
+/* Enough that none takes more than a fraction of a second, since an interrupt waits for it; but so large that
+ * packing their operands again costs little. */
+static int64_t tiles_for_stopping(const mf_gemm *gemm) {
+  const double most_products = 0x1p33, fewest_results = 0x1p20;
+  double results = (double)gemm->m * (double)gemm->n;
+  return (int64_t)fmin(results * (double)gemm->k / most_products, results / fewest_results);
+}
+
 bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
                  mf_error *error) {
   int available = mf_cpu_prepare_products(context, error);
   if (!available) return false;
   product p = product_of(gemm, a, b, c);
   int64_t threads = count_useful_threads(gemm, available);
-  cut_into_tiles(&p, count_tiles(gemm->batch, threads));
+  int64_t rounds = threads == context->threads ? tiles_for_stopping(gemm) / threads : 0;
+  cut_into_tiles(&p, rounds > 1 ? rounds * threads : count_tiles(gemm->batch, threads));
   int64_t tiles = gemm->batch * p.down * p.across;
   /* Spare pieces even out the threads' speeds, but would also let in the threads that were left out. */
   int64_t grain =
       threads == context->threads ? tiles / (threads * PIECES_FOR_A_THREAD) : mf_divide_up(tiles, threads);
-  mf_cpu *cpu = context->state;
-  if (!mf_workers_run(&cpu->workers, context->threads, multiply_tiles, &p, tiles, grain, error)) return false;
+  if (!mf_cpu_share(context, multiply_tiles, &p, tiles, rounds > 1 ? 1 : grain, error)) return false;
   context->stats.launches++;
   return true;
 }

@@ -114,12 +114,12 @@ static bool run_compiler(const mf_compiler *compiler, const workshop *shop, cons
                       *log ? log : "the compiler failed, and printed nothing");
 }
 
-static bool save_in_cache(const mf_cache_entry *entry, const char *path) {
+static bool save_in_cache(const mf_context *context, const mf_cache_entry *entry, const char *path) {
   FILE *file = fopen(path, "re");
   struct stat status;
   void *data = file && fstat(fileno(file), &status) == 0 ? malloc((size_t)status.st_size) : NULL;
   bool saved = data && fread(data, (size_t)status.st_size, 1, file) == 1 &&
-               mf_cache_write(entry, data, (size_t)status.st_size);
+               mf_cache_keep(context, entry, data, (size_t)status.st_size);
   free(data);
   if (file) fclose(file);
   return saved;
@@ -134,8 +134,10 @@ static void *build(mf_context *context, const mf_compiler *compiler, const mf_ca
   if (!open_workshop(&shop, context, entry->name, error)) return NULL;
   void *library = NULL;
   context->stats.compiles++;
+  double start = mf_clock();
   if (write_source(shop.source, source, error) && run_compiler(compiler, &shop, entry->name, error)) {
-    if (save_in_cache(entry, shop.object)) library = open_library(entry->path);
+    mf_log(context, MF_LOG_INFO, "compiled kernel %s in %.0f ms", entry->name, 1e3 * (mf_clock() - start));
+    if (save_in_cache(context, entry, shop.object)) library = open_library(entry->path);
     if (!library) library = open_library(shop.object);
     if (!library) fail_compile(error, entry->name, "did not load", dlerror());
   }
@@ -154,9 +156,9 @@ static bool find_compiler(mf_cpu *cpu, mf_error *error) {
                  MF_TEXT("reason", "no C compiler was found; install gcc or clang, or set MOONFUSE_CC"));
 }
 
-static void *open_cached(const mf_cache_entry *entry) {
+static void *open_cached(const mf_context *context, const mf_cache_entry *entry) {
   size_t bytes;
-  void *intact = mf_cache_read(entry, &bytes);
+  void *intact = mf_cache_fetch(context, entry, &bytes);
   void *library = intact ? open_library(entry->path) : NULL;
   free(intact);
   return library;
@@ -166,7 +168,7 @@ static void *find_or_build(mf_context *context, const mf_compiler *compiler, con
                            mf_error *error) {
   mf_cache_entry entry;
   mf_cache_locate(&entry, context->cache_dir, compiler->identity, source);
-  void *library = open_cached(&entry);
+  void *library = open_cached(context, &entry);
   return library ? library : build(context, compiler, &entry, source, error);
 }
 
@@ -175,7 +177,7 @@ void *mf_cpu_find_compiled(mf_context *context, const char *source) {
   if (!find_compiler(cpu, NULL)) return NULL;
   mf_cache_entry entry;
   mf_cache_locate(&entry, context->cache_dir, cpu->compiler->identity, source);
-  return open_cached(&entry);
+  return open_cached(context, &entry);
 }
 
 void *mf_cpu_compile(mf_context *context, const char *source, mf_error *error) {

@@ -16,6 +16,11 @@ typedef struct mf_cpu {
   mf_table fft_plans;
 } mf_cpu;
 
+/* As mf_workers_run on the context's threads. Once `context->stop` is set, it skips the pieces that are left
+ * and fails with MF_INTERRUPTED. */
+bool mf_cpu_share(mf_context *context, mf_task *task, void *argument, int64_t count, int64_t grain,
+                  mf_error *error);
+
 bool mf_cpu_gemm(mf_context *context, const mf_gemm *gemm, const void *a, const void *b, void *c,
                  mf_error *error);
 /* For a routine that shares out its own products: opens OpenBLAS, and gives how many threads may multiply at

@@ -70,7 +70,9 @@ static void share_rest(mf_context *context, range *rest) {
   int64_t grain = mf_larger(count / context->threads / PIECES_PER_THREAD, rest->first / GROWTH);
   if (grain > VECTOR_GRANULE) grain -= grain % VECTOR_GRANULE;
   /* Part of it has run, so it must finish even if no thread will start. */
-  if (!mf_workers_run(&cpu->workers, context->threads, run, rest, count, grain, NULL)) run(rest, 0, count);
+  if (mf_workers_run(&cpu->workers, context->threads, run, rest, count, grain, NULL)) return;
+  mf_log(context, MF_LOG_WARNING, "no worker thread would start, so a custom kernel runs on the caller's");
+  run(rest, 0, count);
 }
 
 static bool launch(mf_context *context, void *loaded, const mf_custom_job *job, mf_error *error) {

@@ -238,13 +238,11 @@ static void transform_columns(void *argument, int64_t begin, int64_t end) {
 }
 
 static bool share(mf_context *context, mf_task *task, sweep *sweep, mf_error *error) {
-  mf_cpu *cpu = context->state;
   const pass *pass = sweep->pass;
   int64_t groups = pass->slabs * mf_divide_up(pass->count, pass->group);
   int64_t pieces = mf_smaller(pass->slabs * pass->count * pass->length / PIECE_ELEMENTS,
                               (int64_t)context->threads * PIECES_FOR_A_THREAD);
-  if (!mf_workers_run(&cpu->workers, context->threads, task, sweep, groups,
-                      mf_divide_up(groups, mf_larger(pieces, 1)), error))
+  if (!mf_cpu_share(context, task, sweep, groups, mf_divide_up(groups, mf_larger(pieces, 1)), error))
     return false;
   return sweep->refused_bytes == 0 || mf_fail_host_memory(error, sweep->refused_bytes);
 }

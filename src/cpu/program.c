@@ -13,6 +13,7 @@ enum {
   /* In units of a kernel's cost: less than this is not worth waking a worker for. */
   PIECE_WORK = 1 << 18,
   PIECES_PER_THREAD = 8,
+  PIECES_BETWEEN_STOPS = 32, /* of that least size: a millisecond or two */
   MAP_GRANULE = 1024,
   /* After this many failures in a row, "auto" takes the compiler to be missing or broken. */
   MOST_FAILURES = 3
@@ -110,14 +111,14 @@ static bool run_tasks(mf_context *context, mf_c_entry *entry, void *argument, co
                       const mf_c_tasks *tasks, mf_error *error) {
   int64_t grain = mf_larger(1, PIECE_WORK / (kernel->cost + 1) / mf_larger(tasks->positions, 1));
   /* A scatter stays on one thread, so that repeated indices land in order. */
-  if (tasks->count < 2 * grain || context->threads == 1 || kernel->scatters) {
+  if (tasks->count < 2 * grain || (context->threads == 1 && !context->stop) || kernel->scatters) {
     entry(argument, 0, tasks->count);
     return true;
   }
-  grain = mf_larger(grain, tasks->count / context->threads / PIECES_PER_THREAD);
+  int64_t even = tasks->count / context->threads / PIECES_PER_THREAD;
+  grain = mf_larger(grain, context->stop ? mf_smaller(even, grain * PIECES_BETWEEN_STOPS) : even);
   if (kernel->form == MF_FORM_MAP) grain = mf_divide_up(grain, MAP_GRANULE) * MAP_GRANULE;
-  mf_cpu *cpu = context->state;
-  return mf_workers_run(&cpu->workers, context->threads, entry, argument, tasks->count, grain, error);
+  return mf_cpu_share(context, entry, argument, tasks->count, grain, error);
 }
 
 static bool launch(mf_context *context, mf_c_entry *entry, void *argument, const mf_kernel *kernel,

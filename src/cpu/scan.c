@@ -204,20 +204,18 @@ static size_t workspace_bytes(const mf_context *context, const mf_job *job) {
 }
 
 static bool run(mf_context *context, const mf_job *job, mf_error *error) {
-  mf_workers **workers = &((mf_cpu *)context->state)->workers;
   division d = divide(job);
   size_t bytes = workspace_bytes(context, job);
   context->stats.launches++;
   if (bytes == 0 || 2 * d.strips > context->threads)
-    return mf_workers_run(workers, context->threads, scan_strips, &d, d.strips,
-                          mf_divide_up(CHUNK_ELEMENTS, d.scan.length * d.width), error);
+    return mf_cpu_share(context, scan_strips, &d, d.strips,
+                        mf_divide_up(CHUNK_ELEMENTS, d.scan.length * d.width), error);
   memset(job->workspace, 0, bytes);
   d.writes = false;
-  if (!mf_workers_run(workers, context->threads, scan_chunks, &d, d.strips * d.chunks, 1, error))
-    return false;
+  if (!mf_cpu_share(context, scan_chunks, &d, d.strips * d.chunks, 1, error)) return false;
   turn_totals_into_carries(&d);
   d.writes = true;
-  return mf_workers_run(workers, context->threads, scan_chunks, &d, d.strips * d.chunks, 1, error);
+  return mf_cpu_share(context, scan_chunks, &d, d.strips * d.chunks, 1, error);
 }
 
 const mf_routine mf_cpu_scan = {workspace_bytes, run};

@@ -161,9 +161,7 @@ static bool rank_long_row(mf_context *context, const division *d, int64_t index,
   long_row work = {.row = row_at(d, index)};
   work.may_tie = pack(work.row, &list);
   mf_fill_buckets(list, &work.buckets);
-  if (!mf_workers_run(&((mf_cpu *)context->state)->workers, context->threads, finish_buckets, &work,
-                      MF_BUCKETS, BUCKET_GRAIN, error))
-    return false;
+  if (!mf_cpu_share(context, finish_buckets, &work, MF_BUCKETS, BUCKET_GRAIN, error)) return false;
   deliver(d, index, list.words);
   return true;
 }
@@ -181,8 +179,7 @@ static bool run(mf_context *context, const mf_job *job, mf_error *error) {
   /* Only a row's buckets are shared, so taking rows in turn pays only when there are very few. */
   if (ranking->length < LONG_ROW || d.capacity < ranking->length || ranking->rows > 2 ||
       ranking->rows >= context->threads)
-    return mf_workers_run(&((mf_cpu *)context->state)->workers, context->threads, rank_shares, &d, d.shares,
-                          1, error);
+    return mf_cpu_share(context, rank_shares, &d, d.shares, 1, error);
   for (int64_t index = 0; index < ranking->rows; index++)
     if (!rank_long_row(context, &d, index, error)) return false;
   return true;

@@ -18,9 +18,8 @@ enum {
 
 static bool share(mf_context *context, mf_task *task, void *argument, int64_t count, int64_t work_of_each,
                   mf_error *error) {
-  mf_cpu *cpu = context->state;
   int64_t grain = mf_larger(PIECE_WORK / work_of_each, count / context->threads / PIECES_FOR_A_THREAD);
-  if (!mf_workers_run(&cpu->workers, context->threads, task, argument, count, grain, error)) return false;
+  if (!mf_cpu_share(context, task, argument, count, grain, error)) return false;
   context->stats.launches++;
   return true;
 }
@@ -107,6 +106,7 @@ typedef struct tiling {
   const mf_convolution *c;
   int64_t threads, patches, bytes; /* the last two of one tile */
   _Atomic int64_t next;
+  const atomic_bool *stop;
 } tiling;
 
 /* False where the threads do better to share each product, as they do with few pixels and many channels. */
@@ -136,7 +136,7 @@ static void convolve_tiles(void *argument, int64_t slot, int64_t end) {
   int64_t pixels = mf_result_pixels(&c->window);
   unfolding u = {&c->window, c->element_bytes, 0, c->arrays[MF_CONVOLUTION_IMAGES],
                  c->workspace + slot * t->bytes};
-  while ((u.first = atomic_fetch_add(&t->next, t->patches)) < pixels) {
+  while (!(t->stop && *t->stop) && (u.first = atomic_fetch_add(&t->next, t->patches)) < pixels) {
     const mf_gemm gemm = mf_result_product(c, mf_smaller(t->patches, pixels - u.first));
     unfold_patches(&u, 0, gemm.m);
     mf_cpu_multiply(&gemm, u.patches, c->arrays[MF_CONVOLUTION_KERNEL],
@@ -155,11 +155,11 @@ static bool convolve(mf_context *context, const mf_job *job, mf_error *error) {
   const mf_convolution c = mf_convolution_of(job);
   tiling t;
   if (!choose_tiles(&c, &t)) return mf_run_convolution(context, run_sweep, &c, error);
-  mf_cpu *cpu = context->state;
+  t.stop = context->stop;
   int available = mf_cpu_prepare_products(context, error);
-  if (!available || !mf_workers_run(&cpu->workers, context->threads, convolve_tiles, &t,
-                                    mf_smaller(available, t.threads), 1, error))
+  if (!available || !mf_cpu_share(context, convolve_tiles, &t, mf_smaller(available, t.threads), 1, error))
     return false;
+  if (t.next < mf_result_pixels(&c.window)) return mf_fail_interrupted(context, error);
   context->stats.launches++;
   return true;
 }

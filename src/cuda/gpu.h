@@ -11,6 +11,7 @@
 /* A stream, with all that concurrent streams must not share. */
 typedef struct mf_lane {
   CUstream stream;
+  bool is_borrowed; /* the stream is the host's, and may be CU_STREAM_LEGACY */
   struct mf_lane *next;
 
   char *staging; /* pinned memory for small uploads, made on first use */
@@ -104,6 +105,10 @@ bool mf_gpu_clear(mf_context *context, void *target, size_t bytes, mf_error *err
 bool mf_gpu_sync(mf_context *context, mf_error *error);
 
 extern const mf_stream_functions mf_gpu_streams;
+bool mf_gpu_borrow_stream(mf_context *context, void *handle, mf_error *error);
+void *mf_gpu_stream_handle(const mf_context *context);
+int mf_gpu_keep_device(mf_context *context);
+void mf_gpu_free_after_close(int ordinal, void *data);
 /* Waits for it, and frees all that it owns. */
 void mf_gpu_destroy_lane(mf_context *context, mf_lane *lane);
 

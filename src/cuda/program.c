@@ -50,7 +50,7 @@ static bool build(mf_context *context, program *program, const mf_nvrtc_source *
   snprintf(program->name, sizeof program->name, "%s", source->name ? source->name : entry.name);
 
   size_t bytes;
-  void *image = mf_cache_read(&entry, &bytes);
+  void *image = mf_cache_fetch(context, &entry, &bytes);
   if (image) {
     CUresult status = load_image(context, program, source, image, bytes);
     free(image);
@@ -58,10 +58,12 @@ static bool build(mf_context *context, program *program, const mf_nvrtc_source *
   }
 
   context->stats.compiles++;
+  double start = mf_clock();
   image = mf_nvrtc_compile(&target, source, program->name, &bytes, error);
   if (!image) return false;
+  mf_log(context, MF_LOG_INFO, "compiled kernel %s in %.0f ms", program->name, 1e3 * (mf_clock() - start));
   CUresult status = load_image(context, program, source, image, bytes);
-  if (status == CUDA_SUCCESS) mf_cache_write(&entry, image, bytes);
+  if (status == CUDA_SUCCESS) mf_cache_keep(context, &entry, image, bytes);
   free(image);
   return check_kernel(context, program, "cuModuleLoadData", status, MF_COMPILE_FAILED, error);
 }

@@ -58,7 +58,7 @@ void mf_gpu_destroy_lane(mf_context *context, mf_lane *lane) {
   if (!lane->stream || !mf_gpu_enter_to_free(context)) return;
   mf_gpu_wait_for_lane(context, lane, NULL);
   if (lane->staging) gpu->driver->cuMemFreeHost(lane->staging);
-  gpu->driver->cuStreamDestroy(lane->stream);
+  if (!lane->is_borrowed) gpu->driver->cuStreamDestroy(lane->stream);
   mf_gpu_leave(context);
 }
 
@@ -174,4 +174,8 @@ const mf_stream_functions mf_gpu_streams = {
     .free_pinned = free_pinned,
     .upload_pinned = upload_pinned,
     .download_pinned = download_pinned,
+    .borrow = mf_gpu_borrow_stream,
+    .handle = mf_gpu_stream_handle,
+    .keep_device = mf_gpu_keep_device,
+    .free_after_close = mf_gpu_free_after_close,
 };

@@ -124,7 +124,8 @@ static bool launch(mf_call *call, const mf_custom_kernel *kernel, mf_extent over
   mf_custom_program *program = mf_custom_program_for(context, kernel, is_raw(call, &over), call->b.error);
   if (context->trace) return program && mf_record_launch(call, program, over, &operands);
   mf_work work;
-  return program && mf_resolve_operands(call, &operands) && mf_work_begin(&work, call, stream) &&
+  return program && mf_check_interrupt(context, call->b.error) && mf_resolve_operands(call, &operands) &&
+         mf_work_begin(&work, call, stream) &&
          mf_work_end(&work, use_memory(&work, &operands) && queue(call, program, &over, &operands)) &&
          mf_commit_operands(call, &operands);
 }

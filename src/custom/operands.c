@@ -6,6 +6,7 @@
 #include "explicit/work.h"
 #include "ops/literal.h"
 #include "ops/select.h"
+#include "ops/shared.h"
 #include "ops/trace.h"
 #include "ops/write.h"
 #include "schedule/evaluate.h"
@@ -70,6 +71,7 @@ static bool check_tensor(mf_call *call, const mf_param *param, mf_tensor *x) {
                      MF_TEXT("expected", context->device));
   if (!x->is_weak && x->node->dtype != param->dtype)
     return mf_refuse_dtype(call, param->name, mf_dtype_name(param->dtype), x->node->dtype);
+  if (param->is_written && !mf_check_writable(call, x)) return false;
   bool is_tracked = mf_node_is_tracked(context, x->node) ||
                     (param->is_written && mf_node_is_tracked(context, mf_root_of(x)->node));
   return !is_tracked || refuse_tracked(call, param);
@@ -134,6 +136,17 @@ static bool is_shared(const mf_operands *operands, const mf_node *node) {
   return node->references > 1 || node->block->references > 1;
 }
 
+/* Another library's memory is written where it is, unless some other argument is in it too. */
+static bool needs_copy(const mf_operands *operands, int i) {
+  const mf_node *node = operands->nodes[i];
+  if (!node->is_volatile) return is_shared(operands, node);
+  for (int other = 0; other < operands->signature->layout.count; other++)
+    if (operands->nodes[other] && written_tensor(operands, other) != written_tensor(operands, i) &&
+        mf_memory_overlaps(node, operands->nodes[other]))
+      return true;
+  return written_tensor(operands, i)->parent || mf_is_misaligned(node);
+}
+
 static mf_node *private_copy(mf_builder *b, const mf_node *node) {
   mf_node *copy = mf_build_stored(b, node->dtype, node->ndim, node->shape);
   return copy && b->context->backend->copy(b->context, copy->block->data, node->block->data,
@@ -165,9 +178,11 @@ bool mf_resolve_operands(mf_call *call, mf_operands *operands) {
       int first = mf_first_writer(operands, i);
       if (first < i)
         nodes[i] = nodes[first];
-      else if (is_shared(operands, nodes[i]))
+      else if (needs_copy(operands, i))
         nodes[i] = private_copy(&call->b, nodes[i]);
       if (!nodes[i]) return false;
+    } else if (nodes[i] && mf_is_misaligned(nodes[i]) && !(nodes[i] = private_copy(&call->b, nodes[i]))) {
+      return false;
     }
     uint64_t *word = &operands->words[layout->first_word[i]];
     if (nodes[i]) *word = nodes[i]->block ? (uintptr_t)nodes[i]->block->data : 0;
@@ -183,7 +198,7 @@ bool mf_commit_operands(mf_call *call, const mf_operands *operands) {
   int count = operands->signature->layout.count;
   for (int i = 0; i < count; i++) {
     mf_tensor *x = written_tensor(operands, i);
-    if (x && !x->parent) mf_tensor_set(x, operands->nodes[i]);
+    if (x && !x->parent && !mf_tensor_write(&call->b, x, operands->nodes[i])) return false;
   }
   for (int i = 0; i < count; i++) {
     mf_tensor *x = written_tensor(operands, i);

@@ -79,14 +79,14 @@ bool mf_work_use(mf_work *work, mf_buffer *buffer, mf_access access) {
 }
 
 /* Tensors' work leaves no marks. So this work follows all of it, and what comes later either follows this
- * work, if it writes, or finds the block shared and leaves it alone. */
+ * work, if it writes or the block is always written in place, or finds the block held and leaves it alone. */
 bool mf_work_use_block(mf_work *work, mf_block *block, mf_access access) {
   mf_context *context = work->call->b.context;
   mf_error *error = work->call->b.error;
   if (!block || !context->backend->streams) return true;
   if (!work->follows_tensors && !mf_queue_follow_own(context, error)) return false;
   work->follows_tensors = true;
-  work->writes_tensors |= access == MF_READ_WRITE;
+  work->writes_tensors |= access == MF_READ_WRITE || block->is_shared;
   return access == MF_READ_WRITE || mf_queue_hold(context, block, error);
 }
 

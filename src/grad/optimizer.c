@@ -5,6 +5,7 @@
 #include "grad/update_rules.h"
 #include "ops/call.h"
 #include "ops/formula.h"
+#include "ops/shared.h"
 #include "schedule/evaluate.h"
 
 struct mf_optimizer {
@@ -44,6 +45,7 @@ static bool check_parameters(mf_call *call, const mf_tensor *const *params, int6
     const mf_node *node = params[i]->node;
     if (!node) return mf_fail_text(call->b.error, "params", "a literal", "tensors, to be written");
     if (mf_kind_of(node->dtype) < MF_KIND_FLOAT) return mf_refuse_non_float(call, "params", node->dtype);
+    if (!mf_check_writable(call, params[i])) return false;
   }
   return true;
 }
@@ -143,11 +145,13 @@ static bool write_all(mf_call *call, mf_optimizer *optimizer, mf_tensor *const *
   for (int64_t i = 0; i < total; i++) mf_node_retain(values[i]);
   mf_builder_finish(&call->b);
   bool done = context->symbols || mf_evaluate(context, values, (size_t)total, call->b.error);
+  context->interrupt_holds++;
   for (int64_t i = 0; done && i < total; i++) {
     const mf_tensor value = {.context = context, .node = values[i], .origin = call->origin};
     mf_tensor *target = i < optimizer->state_count ? optimizer->state[i] : params[i - optimizer->state_count];
     done = mf_assign(target, &value, call->b.error);
   }
+  context->interrupt_holds--;
   for (int64_t i = 0; i < total; i++) mf_node_release(context, values[i]);
   return done;
 }

@@ -60,7 +60,7 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
   node->input_count = numel ? (uint8_t)input_count : 0;
   node->op = node->axes = node->runs = 0;
   node->ndim = (uint8_t)ndim;
-  node->reused = node->is_donor = node->is_undo = false;
+  node->reused = node->is_donor = node->is_undo = node->is_volatile = false;
   node->undo_bytes = 0;
   node->former.input_count = 0;
   node->lineage = 0;
@@ -78,6 +78,7 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
     mf_node *input = node->inputs[i] = mf_node_retain(inputs[i]);
     if (i > 0 && input == inputs[i - 1]) continue;
     note_consumer(input);
+    node->is_volatile |= input->is_volatile;
     if (input->trace) node->trace = input->trace;
     if (input->lineage > node->lineage && dtype >= MF_F16) node->lineage = input->lineage;
     node->pending_nodes = mf_smaller(node->pending_nodes + input->pending_nodes, INT32_MAX);

@@ -48,6 +48,7 @@ void mf_node_store(mf_context *context, mf_node *node, mf_block *block) {
   node->kind = MF_NODE_STORED;
   node->op = node->axes = node->input_count = node->runs = 0;
   node->reused = false;
+  node->is_volatile = block && block->is_shared;
   node->block = block;
   node->pending_nodes = 0;
   node->held_bytes = (int64_t)mf_node_bytes(node);

@@ -62,6 +62,7 @@ typedef struct mf_node {
   bool reused;      /* it gained a consumer after a run */
   bool is_donor;    /* stored data that a patch may overwrite */
   bool is_undo;     /* it was stored, and now takes back a write to its first input; see ops/in_place.h */
+  bool is_volatile; /* its data, or some beneath it, is shared with another library; see ops/shared.h */
   mf_recipe former; /* of a remembered node; else its input_count is 0 */
   mf_dtype dtype;
   int32_t buffer; /* of a traced node that is stored, which has no block: its number in the recording */

@@ -3,14 +3,15 @@
 #include "host/memory.h"
 
 #include "ops/read.h"
+#include "ops/shared.h"
 #include "schedule/evaluate.h"
 
 mf_node *mf_call_reading(mf_call *call, const char *op, const mf_tensor *x, mf_error *error) {
   mf_node *node = mf_call_on(call, op, x, error);
   if (node && node->trace) return MF_NO_NODE(mf_refuse_traced(x->context, node, error));
   if (node && x->context->trace)
-    return MF_NO_NODE(MF_REFUSE(call, MF_NO_BUFFER, "{}; return the tensor, and copy it after the call",
-                                MF_TEXT(NULL, "a compiled function cannot copy to the host")));
+    return MF_NO_NODE(MF_REFUSE(call, MF_NO_BUFFER, "{}; return the tensor, and do this after the call",
+                                MF_TEXT(NULL, "a compiled function cannot give data to the host")));
   return node;
 }
 
@@ -62,11 +63,11 @@ mf_tensor *mf_from_pointer(mf_context *context, const void *data, size_t bytes, 
   return x;
 }
 
-/* Whether nothing but the handle would see its memory change. Booleans must first be made 0 or 1. */
+/* Whether no other value would change with its memory. Booleans must first be made 0 or 1. */
 static bool takes_upload(const mf_tensor *x) {
   const mf_node *node = x->node;
-  return node->block && node->references == 1 && node->block->references == 1 && !x->parent &&
-         node->dtype != MF_BOOL && !mf_node_is_tracked(x->context, node);
+  return node->block && (node->is_volatile || (node->references == 1 && node->block->references == 1)) &&
+         !x->parent && node->dtype != MF_BOOL && !mf_node_is_tracked(x->context, node);
 }
 
 static bool assign_from_host(mf_tensor *x, const void *data, const int64_t *rows, mf_error *error) {
@@ -84,7 +85,7 @@ static bool copy_from(mf_call *call, mf_tensor *x, const void *data, size_t byte
   mf_error *error = call->b.error;
   int64_t count;
   if (!x->node) return mf_fail_text(error, "x", "a literal", "a tensor, to be written");
-  if (!check_not_frozen(call) || !mf_count_rows(call, x->node, rows, &count) ||
+  if (!check_not_frozen(call) || !mf_check_writable(call, x) || !mf_count_rows(call, x->node, rows, &count) ||
       !check_memory(call, x->node->dtype, count, data, bytes))
     return false;
   if (count == 0) return true;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ops/literal.h"
+#include "ops/shared.h"
 #include "ops/trace.h"
 #include "schedule/evaluate.h"
 
@@ -51,6 +52,7 @@ mf_node *mf_call_on(mf_call *call, const char *op, const mf_tensor *x, mf_error 
 
 mf_tensor *mf_call_handle(mf_call *call, mf_node *result) {
   if (result && call->b.context->symbols && !mf_trace_check_arithmetic(call)) result = NULL;
+  if (result && result->is_volatile) result = mf_snapshot(&call->b, result);
   mf_tensor *x = result ? mf_tensor_create(call->b.context, result, call->origin, call->b.error) : NULL;
   mf_builder_finish(&call->b);
   if (!x || mf_bound_pending(call->b.context, result, call->b.error)) return x;
@@ -97,6 +99,9 @@ mf_dtype mf_common_dtype(const mf_tensor *const *operands, int64_t count) {
 mf_node *mf_operand_as(mf_call *call, const mf_tensor *x, mf_dtype dtype, const char *param) {
   if (!x->node) return mf_literal_node(call, &x->literal, dtype, param);
   if (!mf_admit(call, x)) return NULL;
+  /* The backward pass reads operands long after the call. */
+  if (x->node->is_volatile && x->context->oldest_lineage)
+    return mf_build_cast(&call->b, mf_snapshot(&call->b, x->node), dtype);
   return x->is_weak && mf_is_integer(dtype) ? mf_weak_as_integer(call, x->node, dtype, param)
                                             : mf_build_cast(&call->b, x->node, dtype);
 }

@@ -7,6 +7,7 @@
 
 #include "codegen/disk_cache.h"
 #include "core/integers.h"
+#include "core/loan.h"
 #include "cpu/cpu.h"
 #include "cuda/device.h"
 #include "ops/call.h"
@@ -113,7 +114,24 @@ mf_context *mf_context_create(const char *device, mf_error *error) {
   return NULL;
 }
 
+mf_context *mf_context_create_on_stream(const char *device, void *cuda_stream, mf_error *error) {
+  mf_context *context = mf_context_create(device ? device : "cuda", error);
+  const mf_stream_functions *streams = context ? context->backend->streams : NULL;
+  if (streams && streams->borrow(context, cuda_stream, error)) return context;
+  if (context && !streams) mf_fail_text(error, "device", context->device, "\"cuda\" or \"cuda:N\"");
+  mf_context_release(context);
+  mf_error_name_op(error, "context_create_on_stream");
+  return NULL;
+}
+
+void *mf_context_cuda_stream(const mf_context *context) {
+  return !mf_context_is_closed(context) && context->backend->streams
+             ? context->backend->streams->handle(context)
+             : NULL;
+}
+
 static void free_context(mf_context *context) {
+  mf_monitor_release(context->monitor);
   mf_recycler_clear(&context->nodes);
   mf_recycler_clear(&context->handles);
   for (size_t i = 0; i < context->variable_names.count; i++) free(context->variable_names.items[i]);
@@ -201,8 +219,10 @@ bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error) {
 
 bool mf_sync(mf_context *context, mf_error *error) {
   mf_call call;
-  return mf_call_status(&call, mf_call_in(&call, "sync", context, error) && mf_queues_sync(context, error) &&
-                                   context->backend->sync(context, error));
+  bool done = mf_call_in(&call, "sync", context, error) && mf_queues_sync(context, error) &&
+              context->backend->sync(context, error);
+  if (done) mf_loans_collect(context);
+  return mf_call_status(&call, done);
 }
 
 bool mf_reclaim(mf_context *context, mf_error *error) {

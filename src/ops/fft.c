@@ -8,6 +8,7 @@
 #include "ops/elementwise.h"
 #include "ops/formula.h"
 #include "ops/move.h"
+#include "ops/shared.h"
 
 typedef struct request {
   int count, axes[MF_MAX_RANK];
@@ -131,7 +132,8 @@ mf_tensor *mf_fft(mf_fft_kind kind, const mf_tensor *x, const int64_t *sizes, co
       node && ((unsigned)kind <= MF_IRFFT || mf_fail_integer(error, "kind", kind, "a kind of transform")) &&
       ((unsigned)norm <= MF_NORM_FORWARD || mf_fail_integer(error, "norm", norm, "a normalisation")) &&
       resolve(&call, kind, node, sizes, axes, count, &r);
-  return mf_call_tensor(&call, valid ? fft(&call, kind, node, &r, norm) : NULL);
+  if (valid && mf_is_misaligned(node)) node = mf_snapshot(&call.b, node);
+  return mf_call_tensor(&call, valid && node ? fft(&call, kind, node, &r, norm) : NULL);
 }
 
 static mf_tensor *frequencies(const char *op, bool is_half, mf_context *context, int64_t n, double spacing,

@@ -1,6 +1,7 @@
 /* Calling a function. All that can fail for want of memory comes before its first command. */
 #include "ops/function_match.h"
 #include "ops/sampler.h"
+#include "ops/shared.h"
 #include "schedule/evaluate.h"
 
 typedef struct invocation {
@@ -9,6 +10,7 @@ typedef struct invocation {
   mf_arrivals arrivals;
   mf_tensor **made;          /* new handles for the results; or */
   mf_tensor *const *targets; /* the tensors that they are written to */
+  bool overwrites;           /* some input, so that the commands must all run */
 } invocation;
 
 /* ---- Inputs ---- */
@@ -35,12 +37,28 @@ static bool make_exclusive(mf_builder *b, mf_tensor *x) {
   return copied;
 }
 
+/* Whether the commands must use a copy of a shared input: kernels take it for aligned, and for the only way
+ * to its memory if they overwrite that. */
+static bool needs_staging(const mf_function *function, size_t input, bool is_overwritten) {
+  const mf_tensor *x = function->tensors[input];
+  for (size_t i = 0; is_overwritten && i < function->trace.inputs.count; i++)
+    if (function->tensors[i] != x && mf_memory_overlaps(function->tensors[i]->node, x->node)) return true;
+  return mf_is_misaligned(x->node);
+}
+
 static bool lend_inputs(invocation *v) {
   const mf_trace *trace = &v->function->trace;
   for (size_t i = 0; i < trace->inputs.count; i++) {
     mf_store *store = mf_store_of(&trace->recording, trace->inputs.items[i].buffer);
-    if (store->is_overwritten && !make_exclusive(&v->call.b, v->function->tensors[i])) return false;
-    store->block = v->function->tensors[i]->node->block;
+    mf_tensor *x = v->function->tensors[i];
+    if (trace->inputs.items[i].is_written && !mf_check_writable(&v->call, x)) return false;
+    if (store->is_overwritten && (!x->node->is_volatile || x->parent) && !make_exclusive(&v->call.b, x))
+      return false;
+    bool stages = x->node->is_volatile && needs_staging(v->function, i, store->is_overwritten);
+    const mf_node *lent = stages ? mf_snapshot(&v->call.b, x->node) : x->node;
+    if (!lent) return false;
+    store->block = lent->block;
+    v->overwrites |= store->is_overwritten;
   }
   return true;
 }
@@ -48,7 +66,9 @@ static bool lend_inputs(invocation *v) {
 /* ---- Outputs ---- */
 
 static bool check_target(mf_call *call, const mf_tensor *target, const mf_node *result) {
-  if (!mf_check_argument(call, target, "target") || !mf_check_context(call, target)) return false;
+  if (!mf_check_argument(call, target, "target") || !mf_check_context(call, target) ||
+      !mf_check_writable(call, target))
+    return false;
   if (target->node->dtype != result->dtype)
     return mf_refuse_dtype(call, "target", mf_dtype_name(result->dtype), target->node->dtype);
   bool fits = target->node->ndim == result->ndim;
@@ -57,8 +77,17 @@ static bool check_target(mf_call *call, const mf_tensor *target, const mf_node *
 }
 
 /* Whether the commands leave the input's value in its own block. */
-static bool stays_in_place(const mf_trace *trace, const mf_trace_input *input) {
-  return mf_store_of(&trace->recording, input->final_buffer) == mf_store_of(&trace->recording, input->buffer);
+static bool stays_in_place(const mf_trace *trace, const mf_trace_input *input, const mf_node *own) {
+  const mf_store *store = mf_store_of(&trace->recording, input->buffer);
+  return mf_store_of(&trace->recording, input->final_buffer) == store && store->block == own->block;
+}
+
+/* A node for what the commands leave in a buffer. If that is shared memory, it gets a block for a copy. */
+static mf_node *build_output(invocation *v, int32_t buffer, mf_dtype dtype, int ndim, const int64_t *shape) {
+  const mf_store *store = buffer == MF_NOWHERE ? NULL : mf_store_of(&v->function->trace.recording, buffer);
+  return store && store->storage == MF_INPUT && store->block && store->block->is_shared
+             ? mf_build_stored(&v->call.b, dtype, ndim, shape)
+             : mf_build(&v->call.b, MF_NODE_UNWRITTEN, dtype, ndim, shape, 0, NULL);
 }
 
 static bool build_outputs(invocation *v) {
@@ -67,9 +96,10 @@ static bool build_outputs(invocation *v) {
   mf_builder *b = &v->call.b;
   for (size_t i = 0; i < trace->inputs.count; i++) {
     const mf_node *old = function->tensors[i]->node;
-    bool moves = trace->inputs.items[i].is_written && !stays_in_place(trace, &trace->inputs.items[i]);
+    const mf_trace_input *input = &trace->inputs.items[i];
+    bool moves = input->is_written && !stays_in_place(trace, input, old);
     function->nodes[i] =
-        moves ? mf_build(b, MF_NODE_UNWRITTEN, old->dtype, old->ndim, old->shape, 0, NULL) : NULL;
+        moves ? build_output(v, input->final_buffer, old->dtype, old->ndim, old->shape) : NULL;
     if (moves && !function->nodes[i]) return false;
   }
   for (size_t r = 0; r < function->results.count; r++) {
@@ -78,7 +108,7 @@ static bool build_outputs(invocation *v) {
     for (int d = 0; d < result->ndim; d++)
       shape[d] = mf_size_value(&trace->recording, result->shape[d], v->arrivals.variables);
     mf_node *node = function->nodes[trace->inputs.count + r] =
-        mf_build(b, MF_NODE_UNWRITTEN, result->dtype, result->ndim, shape, 0, NULL);
+        build_output(v, result->buffer, result->dtype, result->ndim, shape);
     if (!node) return false;
     if (v->made) v->made[r] = mf_tensor_create(function->context, node, function->origin, b->error);
     if (v->made ? !v->made[r] : !check_target(&v->call, v->targets[r], node)) return false;
@@ -86,39 +116,46 @@ static bool build_outputs(invocation *v) {
   return true;
 }
 
-static void give_data(const mf_function *function, mf_node *node, int32_t buffer) {
-  if (!node || node->numel == 0) return;
-  mf_block *block = mf_store_of(&function->trace.recording, buffer)->block;
+static bool give_data(const invocation *v, mf_node *node, int32_t buffer) {
+  if (!node || node->numel == 0) return true;
+  mf_context *context = v->function->context;
+  mf_block *block = mf_store_of(&v->function->trace.recording, buffer)->block;
+  if (node->block)
+    return context->backend->copy(context, node->block->data, block->data, mf_node_bytes(node),
+                                  v->call.b.error);
   block->references++;
-  mf_node_store(function->context, node, block);
-}
-
-/* A write to the result of indexing goes to the tensor indexed. */
-static bool write_through(mf_tensor *x, mf_node *node, mf_error *error) {
-  if (x->parent)
-    return mf_assign(x, &(mf_tensor){.context = x->context, .node = node, .origin = x->origin}, error);
-  mf_tensor_set(x, node);
+  mf_node_store(context, node, block);
   return true;
 }
 
+/* A write to the result of indexing goes to the tensor indexed. */
+static bool write_through(mf_builder *b, mf_tensor *x, mf_node *node) {
+  if (!x->parent) return mf_tensor_write(b, x, node);
+  x->context->interrupt_holds++;
+  bool done = mf_assign(x, &(mf_tensor){.context = x->context, .node = node, .origin = x->origin}, b->error);
+  x->context->interrupt_holds--;
+  return done;
+}
+
 /* Every new node takes its block before any old one lets go, since inputs may have swapped theirs. */
-static bool deliver(const invocation *v) {
+static bool deliver(invocation *v) {
   const mf_function *function = v->function;
   const mf_trace_input *inputs = function->trace.inputs.items;
   size_t count = function->trace.inputs.count;
-  for (size_t i = 0; i < count; i++) give_data(function, function->nodes[i], inputs[i].final_buffer);
-  for (size_t r = 0; r < function->results.count; r++)
-    give_data(function, function->nodes[count + r], function->results.items[r].buffer);
-  for (size_t i = 0; i < count; i++)
-    if (function->nodes[i]) mf_tensor_set(function->tensors[i], function->nodes[i]);
   bool done = true;
+  for (size_t i = 0; i < count; i++) done &= give_data(v, function->nodes[i], inputs[i].final_buffer);
+  for (size_t r = 0; r < function->results.count; r++)
+    done &= give_data(v, function->nodes[count + r], function->results.items[r].buffer);
+  if (!done) return false;
+  for (size_t i = 0; i < count; i++)
+    if (function->nodes[i]) done &= mf_tensor_write(&v->call.b, function->tensors[i], function->nodes[i]);
   for (size_t i = 0; i < count; i++) {
     mf_tensor *x = function->tensors[i];
     if (inputs[i].is_written && !inputs[i].is_captured && x->parent)
-      done &= write_through(x, x->node, v->call.b.error);
+      done &= write_through(&v->call.b, x, x->node);
   }
   for (size_t r = 0; v->targets && r < function->results.count; r++)
-    done &= write_through(v->targets[r], function->nodes[count + r], v->call.b.error);
+    done &= write_through(&v->call.b, v->targets[r], function->nodes[count + r]);
   return done;
 }
 
@@ -151,16 +188,26 @@ static bool check_data(invocation *v) {
 
 /* ---- Calls ---- */
 
+static bool run_commands(const invocation *v) {
+  mf_recording *recording = &v->function->trace.recording;
+  if (!v->overwrites && !recording->uses_buffers) mf_allow_stopping(recording->context);
+  bool done = mf_replay_run(recording, v->call.b.error);
+  mf_forbid_stopping(recording->context);
+  return done;
+}
+
 static bool replay(invocation *v) {
   mf_trace *trace = &v->function->trace;
-  if (!evaluate_inputs(v) || !lend_inputs(v) || !build_outputs(v)) return false;
+  if (!mf_check_interrupt(v->function->context, v->call.b.error) || !evaluate_inputs(v) || !lend_inputs(v) ||
+      !build_outputs(v))
+    return false;
   if (trace->generator) {
     v->arrivals.seed = trace->generator->seed;
     v->arrivals.draws = trace->generator->draws;
   }
   v->function->state = MF_RUNNING;
-  bool done = mf_replay_prepare(&trace->recording, &v->arrivals, v->call.b.error) &&
-              mf_replay_run(&trace->recording, v->call.b.error) && check_data(v) && deliver(v);
+  bool done = mf_replay_prepare(&trace->recording, &v->arrivals, v->call.b.error) && run_commands(v) &&
+              check_data(v) && deliver(v);
   if (trace->recording.blamed) v->call.op = trace->recording.blamed;
   mf_replay_finish(&trace->recording);
   v->function->state = MF_READY;

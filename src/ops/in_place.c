@@ -1,6 +1,7 @@
 #include "ops/in_place.h"
 
 #include "core/profile_names.h"
+#include "ops/shared.h"
 #include "schedule/evaluate.h"
 
 /* What each kept part is charged beyond its bytes. Once the parts outweigh the block, a write copies it
@@ -71,14 +72,12 @@ static bool evaluate_operands(mf_builder *b, mf_node *base, const mf_patch *patc
   return mf_evaluate(b->context, roots, count, b->error);
 }
 
-mf_node *mf_patch_in_place(mf_call *call, mf_node *base, const mf_patch *patch) {
-  mf_builder *b = &call->b;
-  int64_t offset = dense_offset(base, patch);
-  if (!evaluate_operands(b, base, patch, offset)) return NULL;
+static mf_node *overwrite(mf_builder *b, mf_node *base, const mf_patch *patch, int64_t offset) {
   mf_block *block = base->block;
-  bool is_shared = base->references > 1;
+  bool is_shared = base->references > 1 && !base->is_volatile;
   size_t undo_bytes = base->undo_bytes + mf_node_bytes(patch->values) + UNDO_OVERHEAD;
-  bool copies = block->references > 1 || (is_shared && undo_bytes > mf_node_bytes(base));
+  bool copies =
+      (block->references > 1 && !base->is_volatile) || (is_shared && undo_bytes > mf_node_bytes(base));
 
   mf_node *heir = copies ? mf_build_stored(b, base->dtype, base->ndim, base->shape)
                          : mf_build(b, MF_NODE_UNWRITTEN, base->dtype, base->ndim, base->shape, 0, NULL);
@@ -105,5 +104,19 @@ mf_node *mf_patch_in_place(mf_call *call, mf_node *base, const mf_patch *patch) 
     result->undo_bytes = undo_bytes;
     mf_block_release(b->context, mf_node_unstore(base, recipe));
   }
+  return result;
+}
+
+mf_node *mf_patch_in_place(mf_call *call, mf_node *base, const mf_patch *patch) {
+  mf_builder *b = &call->b;
+  mf_patch steady = *patch;
+  steady.values = mf_snapshot(b, patch->values);
+  steady.indices = mf_snapshot(b, patch->indices);
+  if (!steady.values || (patch->indices && !steady.indices)) return NULL;
+  int64_t offset = dense_offset(base, patch);
+  if (!evaluate_operands(b, base, &steady, offset)) return NULL;
+  b->context->interrupt_holds++;
+  mf_node *result = overwrite(b, base, &steady, offset);
+  b->context->interrupt_holds--;
   return result;
 }

@@ -10,13 +10,15 @@
 #include "ops/literal.h"
 #include "ops/mask.h"
 #include "ops/select.h"
+#include "ops/shared.h"
 #include "ops/trace.h"
 #include "schedule/evaluate.h"
 
 static bool begin_write(mf_call *call, const char *op, const mf_tensor *x, const mf_tensor *key,
                         const mf_tensor *value, mf_error *error) {
   return MF_BEGIN(call, op, error, x, key, value) &&
-         ((x->node && !x->is_weak) || mf_fail_text(error, "x", "a literal", "a tensor, to be written"));
+         ((x->node && !x->is_weak) || mf_fail_text(error, "x", "a literal", "a tensor, to be written")) &&
+         mf_check_writable(call, x);
 }
 
 /* What x's place in its root holds now, which earlier writes to the root may have changed. */
@@ -24,14 +26,25 @@ static mf_node *current(mf_call *call, mf_tensor *x) {
   return x->parent ? mf_build_view(&call->b, mf_root_of(x)->node, &x->place) : x->node;
 }
 
+/* The write has been made, so this must not fail. Without memory for a copy, the part goes on reading the
+ * root. */
+static void set_part(mf_tensor *part, mf_node *view) {
+  mf_builder quiet = {part->context, NULL, NULL};
+  part->context->interrupt_holds++;
+  mf_node *copy = mf_snapshot(&quiet, view);
+  part->context->interrupt_holds--;
+  mf_tensor_set(part, copy ? copy : view);
+  mf_builder_finish(&quiet);
+}
+
 /* Gives the root its new value, and shows that in x and the ancestors between. */
 static bool show(mf_call *call, mf_tensor *x, mf_node *value) {
   mf_tensor *root = mf_root_of(x);
-  mf_tensor_set(root, value);
+  if (!mf_tensor_write(&call->b, root, value)) return false;
   for (; x != root; x = x->parent) {
-    mf_node *view = mf_build_view(&call->b, value, &x->place);
+    mf_node *view = mf_build_view(&call->b, root->node, &x->place);
     if (!view) return false;
-    mf_tensor_set(x, view);
+    set_part(x, view);
   }
   return true;
 }
@@ -120,7 +133,9 @@ static bool write_all(mf_call *call, mf_tensor *x, mf_node *value) {
 bool mf_write_back(mf_call *call, mf_tensor *part, mf_node *value) {
   mf_error *error = call->b.error;
   call->b.error = NULL;
+  call->b.context->interrupt_holds++;
   bool is_written = write_all(call, part, value);
+  call->b.context->interrupt_holds--;
   call->b.error = error;
   if (is_written) return true;
   mf_view whole;

@@ -127,8 +127,10 @@ bool mf_evaluate(mf_context *context, mf_node *const *roots, size_t count, mf_er
   /* Storing what is reused only saves time, so it gives way when memory is short. */
   mf_error failure;
   if (run_walk(context, &failure)) return true;
-  if (failure.code == MF_OUT_OF_MEMORY)
+  if (failure.code == MF_OUT_OF_MEMORY) {
+    mf_log(context, MF_LOG_WARNING, "memory is short, so results that are used again will be recomputed");
     return mf_walk_graph(walk, roots, count, error) && run_walk(context, error);
+  }
   if (error) *error = failure;
   return false;
 }

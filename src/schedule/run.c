@@ -162,6 +162,7 @@ static bool run_library_call(const run *r, const mf_step *step, int32_t index) {
 
 static bool run_step(const run *r, int32_t index) {
   const mf_step *step = &r->plan->steps.items[index];
+  if (!mf_check_interrupt(r->context, r->error)) return false;
   switch (step->kind) {
   case MF_STEP_BLANK: return allocate(r, step->target);
   case MF_STEP_CLAIM:
@@ -174,9 +175,10 @@ static bool run_step(const run *r, int32_t index) {
 static bool load_programs(const run *r) {
   for (size_t s = 0; s < r->plan->steps.count; s++) {
     const mf_step *step = &r->plan->steps.items[s];
-    if (step->program &&
-        !mf_program_load(r->context, step->program, r->plan->words.items + step->first_word, r->error))
-      return false;
+    bool loaded = !step->program || mf_program_load(r->context, step->program,
+                                                    r->plan->words.items + step->first_word, r->error);
+    /* Ctrl-C ends a compiler too, and is then the better account of the failure. */
+    if (!mf_check_interrupt(r->context, r->error) || !loaded) return false;
   }
   return true;
 }
@@ -214,7 +216,9 @@ bool mf_run_plan(mf_runner *runner, mf_context *context, mf_plan *plan, const mf
   choose_kept(&r);
   hold_pinned_data(&r);
   bool done = load_programs(&r);
+  mf_allow_stopping(context);
   for (int32_t step = 0; done && step < (int32_t)plan->steps.count; step++) done = run_step(&r, step);
+  mf_forbid_stopping(context);
   if (done) commit(&r);
   for (int32_t index = 0; index < r.count; index++) mf_block_release(context, r.holdings[index].block);
   return done;
