@@ -17,7 +17,8 @@ local operators = {}
 local function read_at(x, key)
   local source = operands.handle(x, "x")
   if is_tensor(key) then return call.result(C.mf_index_by(source, operands.handle(key, "index"), report)) end
-  if tracing.depth == 0 and selectors.pick_one_element(key, C.mf_tensor_ndim(source)) then
+  local is_recorded = tracing.depth > 0 and tracing.is_inside()
+  if not is_recorded and selectors.pick_one_element(key, C.mf_tensor_ndim(source)) then
     return host.element(source, arguments.integers(key, "index"))
   end
   local array, count = selectors.of_key(key)

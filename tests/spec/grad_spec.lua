@@ -181,6 +181,17 @@ describe("what a gradient holds", function()
     assert.equal(1, x[1])
   end)
 
+  it("changes indexing in the coroutines that f resumes, and in no others while f has yielded", function()
+    local x = vector()
+    local resume = coroutine.wrap(mf.grad(function(p)
+      coroutine.yield()
+      return coroutine.wrap(function() return p[2] end)() * p[1]
+    end))
+    resume(x)
+    assert.equal(1, x[1])
+    expect.equal(resume(), { 2, 1, 0, 0, 0 })
+  end)
+
   it("is released when a coroutine is dropped inside f", function()
     local x = mf.ones(5000):eval()
     local before = settled_stats().bytes_in_use
