@@ -89,13 +89,24 @@ local function sweep(is_full)
   set_thresholds()
 end
 
+local has_more_garbage = false
+
+--- For the finalizer of an object that refers to tensors. Those outlive the collection that finalizes it.
+function collector.expect_more_garbage() has_more_garbage = true end
+
+local function collect()
+  collectgarbage("collect")
+  sweep(true)
+end
+
 --- Releases dead tensors, after a full collection unless the host is in charge of those.
 function collector.reclaim()
   -- "collect" would restart a stopped collector.
   ---@diagnostic disable-next-line: param-type-mismatch -- LuaJIT has "isrunning"
   if settings.gc and collectgarbage("isrunning") then
-    collectgarbage("collect")
-    sweep(true)
+    has_more_garbage = false
+    collect()
+    if has_more_garbage then collect() end
   else
     collector.sweep_if_collected()
     review_at = native_bytes() + RECHECK_BYTES

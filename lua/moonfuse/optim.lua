@@ -3,6 +3,7 @@ local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
+local collector = require "moonfuse.collector"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local objects = require "moonfuse.objects"
@@ -118,7 +119,10 @@ end
 
 Optimizer = objects.class {
   name = "optimizer",
-  release = C.mf_optimizer_release,
+  release = function(pointer)
+    C.mf_optimizer_release(pointer)
+    collector.expect_more_garbage()
+  end,
   methods = methods,
   describe = function(pointer) return ("with %d tensors of state"):format(C.mf_optimizer_state_count(pointer)) end,
 }

@@ -149,3 +149,22 @@ describe("an optimiser refuses", function()
     end
   end)
 end)
+
+describe("parameters make room once they are held only by a forgotten", function()
+  local holders = {
+    optimiser = function(params) return mf.optim.sgd(params) end,
+    ["compiled function"] = function(params) return mf.compile(function() return params end) end,
+  }
+  for name, hold in pairs(holders) do
+    it(name, function()
+      local context = mf.context { memory_limit = 6000 }
+      finally(function() context:close() end)
+      local function large() return mf.ones({ 1000 }, { device = context }):eval() end
+      local holder = {}
+      coroutine.wrap(function() holder[1] = hold { w = large() } end)()
+      collectgarbage()
+      table.remove(holder)
+      assert.equal(1, large()[1])
+    end)
+  end
+end)
