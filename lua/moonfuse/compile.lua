@@ -86,15 +86,18 @@ local function raise(op)
   call.raise(blamed == "function_call" and op or INDEXING[blamed] or blamed:gsub("^random_", ""), failure)
 end
 
---- Nothing has happened in a call that found another signature, or no memory.
+--- Nothing has happened in a call that found another signature, no memory or a closed context.
 local function refused(op, outcome)
-  if outcome ~= OTHER_SIGNATURE and report.code ~= C.MF_OUT_OF_MEMORY then raise(op) end
+  local may_retry = outcome == OTHER_SIGNATURE or report.code == C.MF_OUT_OF_MEMORY
+    or report.code == C.MF_USE_AFTER_FREE
+  if not may_retry then raise(op) end
 end
 
 --- Gives the arguments to a trace. The outcome comes with any results.
 local function offer(found, action, targets, ...)
   local token, outcome, results = busy.enter(), OTHER_SIGNATURE, nil
-  if found.pointer and found.argument_count == select("#", ...) and found.gather(...) then
+  local is_usable = found.pointer and not C.mf_context_is_closed(found.context)
+  if is_usable and found.argument_count == select("#", ...) and found.gather(...) then
     outcome, results = action(found, targets)
   end
   busy.leave(token)
@@ -273,7 +276,10 @@ function compile.compile(f, options)
     refused = refused,
     results = all_results,
   }
-  state.guard = unwind.guard(function() busy.when_idle(drop_all, traces) end)
+  state.guard = unwind.guard(function()
+    busy.when_idle(drop_all, traces)
+    collector.expect_more_garbage()
+  end)
   -- Userdata, since walks over tables of tensors do not enter it.
   local compiled = newproxy(true)
   local metatable = getmetatable(compiled)

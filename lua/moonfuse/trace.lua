@@ -20,6 +20,7 @@ local trace = {}
 
 ---@class mf.Trace: mf.Gatherer
 ---@field pointer any an `mf_function *`, or nil once it is dropped
+---@field context mf.Context
 ---@field argument_count integer
 ---@field returned table what the function returned, with `n`; each tensor in it marks a place for a result
 ---@field is_flat boolean whether it returned tensors alone
@@ -163,6 +164,7 @@ local function trace_in(op, context, f, patterns)
     sizes.switch(state, {})
     tracing.mark(holder, true)
     local made = record(op, f, holder[1], patterns, state)
+    made.context = context
     made.pointer, holder[1] = holder[1], nil
     return made
   end)

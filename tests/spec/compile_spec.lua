@@ -353,6 +353,15 @@ describe("a compiled function", function()
     expect.error("USE_AFTER_FREE", {}, function() f(freed) end)
   end)
 
+  it("outlives a context in which it was traced", function()
+    local context, double = mf.context {}, mf.compile(function(x) return x * 2 end)
+    local there = mf.ones({ 2 }, { device = context })
+    double(there)
+    context:close()
+    expect.equal(double(mf.ones(2)), { 2, 2 })
+    expect.error("USE_AFTER_FREE", {}, function() double(there) end)
+  end)
+
   it("works in one context", function()
     local context = mf.context {}
     local there, here = mf.ones({ 2 }, { device = context }), mf.ones(2)
