@@ -35,6 +35,8 @@ local Scale = ffi.typeof("double[1]")
 ---@param options? { mask: mf.Operand?, causal: boolean?, scale: number? }
 function layers.attention(q, k, v, options)
   options = attention_options(options)
+  -- `wanted and mask` gives false, which would hide every key.
+  if type(options.mask) == "boolean" then arguments.reject("mask", options.mask, "a tensor, a table or nil") end
   local scale = arguments.given(options.scale) and Scale(arguments.number(options.scale, "scale")) or nil
   local queries = operands.one(q, "q", operands.context_of(k, "k") or operands.context_of(v, "v"))
   return result(C.mf_attention(queries, beside(queries, k, "k"), beside(queries, v, "v"),

@@ -67,6 +67,17 @@ static bool check_operands(mf_call *call, const mf_tensor *const *operands, int 
   return check_width(call, size_back(q, 1)) && check_width(call, size_back(v, 1));
 }
 
+/* Undoes an `expand`, which a cast would otherwise store in full. */
+static mf_node *without_repeats(mf_builder *b, mf_node *mask) {
+  if (!mask || mask->kind != MF_NODE_VIEW) return mask;
+  unsigned varying = 0;
+  for (int d = 0; d < mask->inputs[0]->ndim; d++)
+    if (mask->maps[d].axis != MF_NO_AXIS) varying |= 1U << mask->maps[d].axis;
+  for (int d = 0; mask && d < mask->ndim; d++)
+    if (!(varying >> d & 1) && mask->numel > 0) mask = mf_build_slice(b, mask, d, 0, 1, 1);
+  return mask;
+}
+
 /* The routine broadcasts for itself, so that no copy of an operand can be larger than the operand. */
 static mf_node *input_of(mf_call *call, const mf_tensor *x, int which, mf_dtype dtype, int ndim) {
   int64_t shape[MF_MAX_RANK];
@@ -75,7 +86,14 @@ static mf_node *input_of(mf_call *call, const mf_tensor *x, int which, mf_dtype 
     shape[ndim - 1] = 1;
     return mf_build_constant(&call->b, mf_element_of(0), dtype, ndim, shape);
   }
-  mf_node *node = mf_operand_as(call, x, mf_tensor_dtype(x) == MF_BOOL ? MF_BOOL : dtype, names[which]);
+  if (mf_tensor_dtype(x) == MF_BOOL) dtype = MF_BOOL;
+  if (which == MF_INPUT_MASK && x->node) {
+    mf_node *mask = without_repeats(&call->b, mf_operand_as(call, x, mf_tensor_dtype(x), names[which]));
+    if (!mask) return NULL;
+    memcpy(shape + ndim - mask->ndim, mask->shape, (size_t)mask->ndim * sizeof *shape);
+    return mf_build_reshape(&call->b, mf_build_cast(&call->b, mask, dtype), ndim, shape);
+  }
+  mf_node *node = mf_operand_as(call, x, dtype, names[which]);
   return mf_build_reshape(&call->b, node, ndim, shape);
 }
 

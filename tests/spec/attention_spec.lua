@@ -106,7 +106,7 @@ describe("attention", function()
     local q, v = ones(2, 4), mf.tensor { { 1 / 0 }, { 3 } }
     expect.equal(attention(q, q, v, { mask = { { true, true }, { false, false } } }), { { 1 / 0 }, { 0 } })
     expect.equal(attention(q, q, v, { mask = { { -1 / 0 }, { 0 } } }), { { 0 }, { 1 / 0 } })
-    expect.equal(attention(q, q, v, { mask = false }), { { 0 }, { 0 } })
+    expect.equal(attention(q, q, v, { mask = { false } }), { { 0 }, { 0 } })
   end)
 
   it("keeps a NaN to its own query, and hides one in a key that is masked", function()
@@ -164,6 +164,27 @@ describe("attention", function()
       context:close()
     end
     expect.identical(results[1], results[2])
+  end)
+
+  it("stores neither an expanded mask of another dtype nor its gradient in full", function()
+    local length = 1536
+    local context = context_with { memory_limit = 2 * 2 ^ 20, threads = 2 }
+    finally(function() context:close() end)
+    local x, bias = pattern({ length, 5 }, 1, { device = context }), pattern({ length }, 2, { device = context })
+    local function results(shape)
+      return mf.eval(mf.value_and_grad(function(mask)
+        return attention(x, x, x, { mask = mask:expand(shape) }):square():sum()
+      end)(bias:astype("f16"):eval()))
+    end
+    local value, gradient = results { length, length }
+    local want_value, want_gradient = results { length }
+    expect.equal(value, want_value)
+    expect.equal(gradient, want_gradient)
+  end)
+
+  it("refuses a bare boolean for a mask, as `wanted and mask` gives", function()
+    local x = ones(2, 2)
+    expect.error("INVALID_ARGUMENT", { param = "mask" }, function() attention(x, x, x, { mask = false }) end)
   end)
 
   it("needs no memory for the matrix of scores, forward or backward", function()
