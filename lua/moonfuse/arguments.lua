@@ -57,6 +57,9 @@ local function describe(value)
   if kind == "nil" or kind == "boolean" or arguments.cdata_kind(value) or sizes.formula(value) then
     return tostring(value)
   end
+  local metatable = kind == "userdata" and debug.getmetatable(value)
+  local in_words = metatable and rawget(metatable, "in_words") -- see objects.lua
+  if type(in_words) == "string" then return in_words end
   return handles.is_tensor(value) and "a tensor" or "a " .. kind
 end
 

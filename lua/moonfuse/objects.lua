@@ -62,7 +62,8 @@ function objects.class(definition)
   end)
 
   local metatable = getmetatable(prototype)
-  metatable.__index, metatable.__gc = methods, free_when_idle
+  metatable.__index, metatable.__gc, metatable.in_words = methods, free_when_idle, expected
+  metatable.__concat = function(a, b) return tostring(a) .. tostring(b) end
   metatable.__tostring = function(object)
     return call.run("tostring", function()
       local pointer = pointers[object]
@@ -74,6 +75,12 @@ function objects.class(definition)
   end
   if definition.length then
     metatable.__len = function(object) return call.run("len", definition.length, object) end
+    -- What has a length invites indexing, and nil would pass for an element.
+    metatable.__index = function(_, key)
+      if type(key) == "string" then return methods[key] end
+      call.run("index", arguments.reject, "key", key, "the name of a method",
+        expected .. " cannot be indexed; use :read() or :tensor()")
+    end
   end
   return class
 end

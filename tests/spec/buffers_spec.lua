@@ -324,3 +324,18 @@ describe("a buffer's errors", function()
     end)
   end
 end)
+
+describe("a buffer that is taken for a tensor", function()
+  it("cannot be indexed", function()
+    expect.error("INVALID_ARGUMENT", { op = "index", value = 1 }, function() return mf.buffer(2)[1] end)
+  end)
+
+  it("is named in the error", function()
+    expect.error("INVALID_ARGUMENT", { op = "sum", value = "a buffer" }, function() mf.sum(mf.buffer(2)) end)
+  end)
+
+  it("joins text", function()
+    local buffer = mf.buffer(2)
+    assert.equal("got " .. tostring(buffer), "got " .. buffer)
+  end)
+end)
