@@ -119,7 +119,7 @@ static bool parse_shape(parser *p, mf_entry *entry) {
   if (!take(p, "(")) return fail_expecting(p, "a tuple");
   entry->ndim = 0;
   for (bool closed = take(p, ")"); !closed; entry->ndim++) {
-    int64_t size;
+    int64_t size = 0;
     if (!parse_size(p, &size) || !parse_separator(p, ")", &closed)) return false;
     if (entry->ndim < MF_MAX_RANK) entry->shape[entry->ndim] = size;
   }
