@@ -7,7 +7,7 @@ local ffi = require "ffi"
 local mf = require "moonfuse"
 local sparks = dofile(arg[0]:match("^(.*)/") .. "/../examples/love/sparks.lua")
 
-local CAPACITY, PEAK_BIRTHS, PERIOD, MAX_WARM_UP = 10000, 40, 2000, 10000
+local CAPACITY, PEAK_BIRTHS, PERIOD, MAX_WARM_UP = 20000, 80, 2000, 10000
 local frames = tonumber((...))
 
 local pool, vertices = sparks.new(CAPACITY), ffi.new("char[?]", CAPACITY * sparks.VERTEX_BYTES)
