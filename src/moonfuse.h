@@ -457,6 +457,9 @@ MF_API mf_tensor *mf_pad(const mf_tensor *x, const int64_t *widths, int pairs, m
                          const mf_tensor *value, mf_error *error);
 MF_API mf_tensor *mf_concat(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error);
 MF_API mf_tensor *mf_stack(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error);
+/* A script's list that holds tensors: a stack on a new first axis. One of traced numbers is like a literal.
+ */
+MF_API mf_tensor *mf_list(const mf_tensor *const *items, int64_t count, mf_error *error);
 /* Writes `count` equal parts. With NULL `parts` it only checks, so that the caller can allocate after. */
 MF_API bool mf_split(const mf_tensor *x, int64_t count, int64_t axis, mf_tensor **parts, mf_error *error);
 MF_API mf_tensor *mf_tril(const mf_tensor *x, int64_t k, mf_error *error);

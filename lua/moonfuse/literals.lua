@@ -5,6 +5,7 @@ local arguments = require "moonfuse.arguments"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local sizes = require "moonfuse.sizes"
 
 local literals = {}
 
@@ -27,7 +28,7 @@ local ARRAY_TYPES = {
 ---@field data any
 ---@field param string
 ---@field shape integer[]
----@field tensor? mf.Tensor the first one, which ends the walk
+---@field tensor? any the first tensor or symbolic size, which ends the walk
 ---@field boolean? boolean
 ---@field number? boolean
 ---@field signed? boolean
@@ -96,7 +97,7 @@ local function visit(survey, value, depth)
       visit(survey, value[i], depth + 1)
       if survey.tensor then return end
     end
-  elseif handles.is_tensor(value) then
+  elseif handles.is_tensor(value) or sizes.formula(value) then
     survey.tensor = value
   else
     note_element(survey, value)

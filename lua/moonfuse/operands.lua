@@ -93,7 +93,7 @@ function convert(value, param, context, depth)
   if not survey.tensor then return temporary(literals.make(context or contexts.current(), survey, elements)) end
   errors.check_limit("nesting", depth + 1, C.MF_MAX_RANK)
   local parts, count = convert_list(value, param, operands.context_of(survey.tensor, param), depth + 1)
-  return temporary(C.mf_stack(parts, count, 1, report))
+  return temporary(C.mf_list(parts, count, report))
 end
 
 --- The tensor or literal for an operand. A table that holds tensors is stacked.

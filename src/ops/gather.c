@@ -128,7 +128,9 @@ mf_tensor *mf_index_by(const mf_tensor *x, const mf_tensor *key, mf_error *error
   if (!MF_BEGIN(&call, "index_by", error, x, key)) return mf_call_tensor(&call, NULL);
   if (mf_tensor_dtype(key) == MF_BOOL) return mf_call_tensor(&call, mf_read_masked(&call, x, key));
   bool valid = mf_check_min_rank(&call, "x", mf_tensor_ndim(x), 1);
-  return mf_call_tensor(&call, valid ? take(&call, x, key, call.origin) : NULL);
+  mf_tensor *part = mf_call_tensor(&call, valid ? take(&call, x, key, call.origin) : NULL);
+  if (part) part->is_adrift = key->is_weak;
+  return part;
 }
 
 /* Indices with one entry for each element that is read or written. */

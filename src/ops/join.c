@@ -91,7 +91,7 @@ static bool check_part(mf_call *call, const mf_tensor *part, int ndim, const int
 
 /* The parts are updates of unwritten memory: a few fuse into their reader, and many are written in turn. */
 static mf_node *join(mf_call *call, const mf_tensor *const *parts, int64_t count, int64_t given_axis,
-                     bool stacks) {
+                     bool stacks, mf_dtype dtype) {
   mf_builder *b = &call->b;
   int ndim = mf_tensor_ndim(parts[0]), axis;
   const int64_t *first = mf_tensor_shape(parts[0]);
@@ -107,7 +107,6 @@ static mf_node *join(mf_call *call, const mf_tensor *const *parts, int64_t count
     whole.shape[axis] =
         mf_size_plus(b->context, whole.shape[axis], stacks ? 1 : mf_tensor_shape(parts[i])[axis]);
   }
-  mf_dtype dtype = mf_common_dtype(parts, count);
   mf_node *result = mf_build(b, MF_NODE_UNWRITTEN, dtype, whole.ndim, whole.shape, 0, NULL);
   for (int64_t i = 0; result && i < count; i++) {
     mf_node *part = mf_operand_as(call, parts[i], dtype, "part");
@@ -121,13 +120,24 @@ static mf_node *join(mf_call *call, const mf_tensor *const *parts, int64_t count
 mf_tensor *mf_concat(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error) {
   mf_call call;
   bool valid = mf_call_with(&call, "concat", parts, count, error);
-  return mf_call_tensor(&call, valid ? join(&call, parts, count, axis, false) : NULL);
+  return mf_call_tensor(&call,
+                        valid ? join(&call, parts, count, axis, false, mf_common_dtype(parts, count)) : NULL);
 }
 
 mf_tensor *mf_stack(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error) {
   mf_call call;
   bool valid = mf_call_with(&call, "stack", parts, count, error);
-  return mf_call_tensor(&call, valid ? join(&call, parts, count, axis, true) : NULL);
+  return mf_call_tensor(&call,
+                        valid ? join(&call, parts, count, axis, true, mf_common_dtype(parts, count)) : NULL);
+}
+
+mf_tensor *mf_list(const mf_tensor *const *items, int64_t count, mf_error *error) {
+  mf_call call;
+  if (!mf_call_with(&call, "list", items, count, error)) return mf_call_tensor(&call, NULL);
+  bool is_weak = mf_are_traced_numbers(items, count);
+  mf_tensor *list = mf_call_tensor(
+      &call, join(&call, items, count, call.origin, true, is_weak ? MF_F64 : mf_common_dtype(items, count)));
+  return is_weak ? mf_weakened(list) : list;
 }
 
 static bool split(mf_call *call, mf_node *x, int64_t count, int64_t given_axis, mf_tensor **parts) {

@@ -22,6 +22,10 @@ mf_node *mf_snapshot(mf_builder *b, mf_node *node) {
 
 bool mf_check_writable(mf_call *call, const mf_tensor *x) {
   while (x->parent) x = x->parent;
+  if (x->is_adrift)
+    return MF_REFUSE(call, MF_NO_BUFFER,
+                     "a traced number picked this part, so a write cannot reach the tensor indexed; {}",
+                     MF_TEXT(NULL, "give that number a variable in `shapes`"));
   return !x->node->is_volatile || !x->node->block || !x->node->block->is_read_only ||
          MF_REFUSE(call, MF_UNSUPPORTED, "{}; write to a copy",
                    MF_TEXT("reason", "the tensor's memory was shared as read-only"));

@@ -13,7 +13,7 @@ mf_node *mf_snapshot(mf_builder *b, mf_node *node);
 
 /* The rest take a root, or a tensor whose root may be shared, and ask nothing of an ordinary one. */
 
-/* Refuses a write to memory that was shared as read-only. */
+/* Refuses a write to memory that was shared as read-only, and one that would be lost. */
 bool mf_check_writable(mf_call *call, const mf_tensor *x);
 /* Gives a root a new value: by pointing it at the node, or if it is shared by copying into its memory. For a
  * stored node that is not volatile, only the device can fail. */

@@ -5,6 +5,7 @@
 #include "core/size.h"
 #include "ops/call.h"
 #include "ops/formula.h"
+#include "ops/trace.h"
 
 mf_node *mf_ranking_node(mf_builder *b, mf_node *x, int axis, int64_t kept, bool descending) {
   if (!x) return NULL;
@@ -45,12 +46,15 @@ mf_tensor *mf_argsort(const mf_tensor *x, int64_t axis, bool descending, mf_erro
   return mf_call_tensor(&call, from_origin(&call, places));
 }
 
-static bool check_k(mf_call *call, int64_t k, int64_t size) {
-  if (k >= 0 && k <= mf_size_low(call->b.context, size)) return true;
-  return mf_check_concrete(call, size) &&
-         MF_REFUSE(call, MF_INVALID_ARGUMENT, "{} must be from 0 to {}, the size of the axis, got {}",
+static bool refuse_k(mf_call *call, int64_t k, int64_t size) {
+  return MF_REFUSE(call, MF_INVALID_ARGUMENT, "{} must be from 0 to {}, the size of the axis, got {}",
                    MF_TEXT("param", "k"), MF_INT(NULL, size), MF_INT("value", k),
                    MF_TEXT("expected", "from 0 to the size of the axis"));
+}
+
+static bool check_k(mf_call *call, int64_t k, int64_t size) {
+  return mf_check_concrete(call, k) &&
+         mf_check_margin(call, k < 0 ? k : mf_size_minus(call->b.context, size, k), refuse_k, k, size);
 }
 
 bool mf_topk(const mf_tensor *x, int64_t k, int64_t axis, bool largest, mf_tensor **values,

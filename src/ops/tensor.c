@@ -15,7 +15,7 @@ mf_tensor *mf_tensor_create(mf_context *context, mf_node *node, int origin, mf_e
   x->context = context;
   x->node = NULL;
   x->origin = origin;
-  x->is_released = x->is_weak = false;
+  x->is_released = x->is_weak = x->is_adrift = false;
   x->trace = context->traces;
   x->input = -1;
   x->references = 1;

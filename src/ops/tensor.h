@@ -22,6 +22,7 @@ struct mf_tensor {
   mf_tensor *parent;  /* what it is an index of, if anything */
   int root_ndim;
   bool is_weak;   /* a traced number; see ops/trace.h */
+  bool is_adrift; /* the result of indexing by one, which knows no place that a write could go to */
   uint32_t trace; /* the latest trace that had begun when it was made, or that has captured it */
   int32_t input;  /* its place among the inputs of the trace or call in progress, or -1 */
   union {

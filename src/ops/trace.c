@@ -85,7 +85,7 @@ static bool refuse_symbol(mf_call *call, const char *text, int64_t size) {
 
 bool mf_check_concrete(mf_call *call, int64_t size) {
   return !mf_is_symbolic(size) || !mf_symbols_find(call->b.context->symbols, size) ||
-         refuse_symbol(call, "it needs a fixed size here, and {} depends on the variable {}", size);
+         refuse_symbol(call, "it needs a fixed size here, not {}, which comes from the variable {}", size);
 }
 
 bool mf_trace_check_arithmetic(mf_call *call) {

@@ -93,12 +93,12 @@ bool mf_trace_check_arithmetic(mf_call *call);
 /* Rewrites the symbolic sizes in a message as text. */
 void mf_trace_spell_sizes(const mf_context *context, mf_error *error);
 
-/* ---- Traced numbers: rank-0 f64 nodes in handles marked `is_weak`, which promote as literals do ---- */
+/* ---- Traced numbers: f64 nodes in handles marked `is_weak`, which promote as literals do ---- */
 
 /* The number in an integer dtype, which must hold it. */
 mf_node *mf_weak_as_integer(mf_call *call, mf_node *number, mf_dtype dtype, const char *param);
 /* Whether the operands are numbers, and one is traced. Arithmetic on such stays in f64, and stays weak. */
-bool mf_are_traced_numbers(const mf_tensor *const *operands, int count);
+bool mf_are_traced_numbers(const mf_tensor *const *operands, int64_t count);
 /* The same handle as an ordinary tensor, in `copy`, if it is weak. */
 const mf_tensor *mf_as_strong(const mf_tensor *x, mf_tensor *copy);
 /* Marks a result of traced numbers, if it is f64. */

@@ -43,9 +43,9 @@ mf_node *mf_weak_as_integer(mf_call *call, mf_node *number, mf_dtype dtype, cons
   return mf_check_data(call, apply(b, MF_P_NOT, fits), number, refuse_value, dtype) ? whole : NULL;
 }
 
-bool mf_are_traced_numbers(const mf_tensor *const *operands, int count) {
+bool mf_are_traced_numbers(const mf_tensor *const *operands, int64_t count) {
   bool has_weak = false;
-  for (int i = 0; i < count; i++) {
+  for (int64_t i = 0; i < count; i++) {
     const mf_tensor *x = operands[i];
     if (x->node ? !x->is_weak : x->literal.ndim > 0 || x->literal.storage == MF_C128) return false;
     has_weak |= x->is_weak;

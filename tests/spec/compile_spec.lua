@@ -138,6 +138,20 @@ describe("a traced number", function()
     expect.error("INDEX_OUT_OF_BOUNDS", { index = 0 }, function() pick(0) end)
   end)
 
+  it("cannot lose a write through the part that it picks", function()
+    local m = mf.zeros(3, 3)
+    expect.error("NO_BUFFER", {}, function() mf.compile(function(i) m[i][2] = 5 end)(2) end)
+    expect.error("NO_BUFFER", { op = "add_" }, function() mf.compile(function(i) m[i][2]:add_(1) end)(2) end)
+    mf.compile(function(i) m[i] = 5 end)(2)
+    expect.equal(m:sum(2), { 0, 15, 0 })
+  end)
+
+  it("takes the tensor's dtype in a table too", function()
+    local shift = mf.compile(function(x, a) return x - { a, 1 } end)
+    expect.equal(shift(mf.ones({ 2 }, { dtype = "f64" }), 0.1), { 0.9, 0 })
+    assert.equal("i8", shift(mf.ones({ 2 }, { dtype = "i8" }), 3):dtype())
+  end)
+
   it("is refused where only a fixed number will do", function()
     for _, f in ipairs {
       function(a) return mf.zeros(a) end, function(a) return mf.ones(3)[{ { 1, a } }] end,

@@ -179,6 +179,12 @@ describe("a variable", function()
     assert.same({ 1, 2, 3, 124 }, { element(5):item(), range(5):item(), #fewer(5), narrow(6)[1] })
   end)
 
+  it("goes in a table of data, and bounds topk at each call", function()
+    local f = mf.compile(function(x) return x:topk(2) * { n, 1 } end, { shapes = { { n } } })
+    expect.equal(f(mf.range(1, 4)), { 16, 3 })
+    expect.error("INVALID_ARGUMENT", { op = "topk", param = "k", value = 2 }, function() f(mf.ones(1)) end)
+  end)
+
   it("has no fixed value", function()
     local leaked, size
     expect.error("SYMBOLIC_SHAPE", { name = "n" }, traced(function(x) return x:totable() end))
