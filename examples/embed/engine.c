@@ -25,13 +25,13 @@ typedef struct point {
 /* Prints the value on top of the stack: a number, a string or a shape. */
 static void print_field(lua_State *lua) {
   if (!lua_istable(lua, -1)) {
-    printf("%s", lua_tostring(lua, -1));
+    printf("%s", luaL_checkstring(lua, -1));
     return;
   }
   printf("[");
   for (int i = 1; i <= (int)lua_objlen(lua, -1); i++) {
     lua_rawgeti(lua, -1, i);
-    printf("%s%s", i > 1 ? ", " : "", lua_tostring(lua, -1));
+    printf("%s%s", i > 1 ? ", " : "", luaL_checkstring(lua, -1));
     lua_pop(lua, 1);
   }
   printf("]");
@@ -47,26 +47,37 @@ static bool is_moonfuse_error(lua_State *lua, int value) {
 
 static const char *push_text(lua_State *lua, int table, const char *key) {
   lua_getfield(lua, table, key);
-  return lua_tostring(lua, -1);
+  return luaL_checkstring(lua, -1);
 }
 
 /* A script may raise any value. Moonfuse raises a table with a code and fields. */
-static void report_error(lua_State *lua, const char *callback) {
-  int error = lua_gettop(lua);
-  if (is_moonfuse_error(lua, error)) {
-    printf("%s failed with %s\n", callback, push_text(lua, error, "code"));
-    printf("  at %s\n", push_text(lua, error, "location"));
-    printf("  %s\n", push_text(lua, error, "message"));
-    lua_getfield(lua, error, "fields");
-    for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) {
-      printf("  %s = ", lua_tostring(lua, -2));
-      print_field(lua);
-      printf("\n");
-    }
-  } else {
-    printf("%s failed: %s\n", callback, lua_isstring(lua, error) ? lua_tostring(lua, error) : "(no text)");
+static int print_error(lua_State *lua) {
+  const int error = 1;
+  if (!lua_istable(lua, error) || !is_moonfuse_error(lua, error)) {
+    printf(": %s\n", luaL_checkstring(lua, error));
+    return 0;
   }
-  lua_settop(lua, error - 1);
+  printf(" with %s\n", push_text(lua, error, "code"));
+  printf("  at %s\n", push_text(lua, error, "location"));
+  printf("  %s\n", push_text(lua, error, "message"));
+  lua_getfield(lua, error, "fields");
+  luaL_checktype(lua, -1, LUA_TTABLE);
+  for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) {
+    printf("  %s = ", luaL_checkstring(lua, -2));
+    print_field(lua);
+    printf("\n");
+  }
+  return 0;
+}
+
+/* Pops the error on top of the stack. Looking into it can fail too, so that runs in protected mode. */
+static void report_error(lua_State *lua, const char *callback) {
+  printf("%s failed", callback);
+  lua_pushcfunction(lua, print_error);
+  lua_insert(lua, -2);
+  if (lua_pcall(lua, 1, 0, 0) == 0) return;
+  printf(" with an error that cannot be shown\n");
+  lua_pop(lua, 1);
 }
 
 /* ---- The script ---- */

@@ -10,6 +10,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,6 +40,7 @@ static struct {
   FUNCTIONS(MF_FUNCTION_POINTER)
   mf_library library;
   int callers; /* that may be inside it at once */
+  sem_t seats; /* one for each, shared by all contexts */
 } blas;
 
 #define SYMBOL(function) MF_SYMBOL(blas, function)
@@ -66,6 +68,9 @@ static int count_safe_callers(void) {
   return built_for > FEWEST_BUFFERS / 2 ? built_for : FEWEST_BUFFERS / 2;
 }
 
+/* Also in a forked child, where the threads that had seats are gone. */
+static void free_all_seats(void) { sem_init(&blas.seats, 0, (unsigned)blas.callers); }
+
 static void load(void) {
   void *hosts_copy = dlopen(OPENBLAS_FILE, RTLD_LAZY | RTLD_NOLOAD);
   if (hosts_copy) {
@@ -74,7 +79,10 @@ static void load(void) {
   } else {
     load_without_threads();
   }
-  if (blas.library.loaded) blas.callers = count_safe_callers();
+  if (!blas.library.loaded) return;
+  blas.callers = count_safe_callers();
+  free_all_seats();
+  pthread_atfork(NULL, NULL, free_all_seats);
 }
 
 /* ---- One tile ---- */
@@ -177,6 +185,7 @@ static vectors part_of(vectors whole, int64_t offset, int64_t first, int64_t cou
 static void multiply_tiles(void *argument, int64_t begin, int64_t end) {
   const product *p = argument;
   const mf_gemm *gemm = p->gemm;
+  while (sem_wait(&blas.seats) != 0) continue; /* a signal ends the wait early */
   for (int64_t tile = begin; tile < end; tile++) {
     int64_t matrix = tile / p->across / p->down;
     int64_t row = tile / p->across % p->down * p->height, column = tile % p->across * p->width;
@@ -193,6 +202,7 @@ static void multiply_tiles(void *argument, int64_t begin, int64_t end) {
     else
       multiply_matrices(gemm, &a, &b, c);
   }
+  sem_post(&blas.seats);
 }
 
 static int64_t count_useful_threads(const mf_gemm *gemm, int64_t available) {

@@ -26,6 +26,7 @@ static const char workload[] =
     "c,\n"
     "  event = stream:record(), product = product, transform = transform, twice = twice, effects = effects,\n"
     "  elsewhere = mf.ones(300000, { device = effects }):eval(), pending = mf.random.normal(3) + 1 }\n"
+    "live.readback = x:read_async()\n"
     "live.text, live.settings = '' .. x, mf.config()\n"
     "local spectrum = mf.scope(function() return mf.fft.rfft(x:flatten()):real() end)\n"
     "return step(x):item() + c:read()[1] + spectrum[1]\n";
@@ -192,6 +193,7 @@ static const char finalizer[] =
     "    function() return mf.buffer(1), mf.stream(), mf.context(), mf.random.normal(1) end,\n"
     "    function() return mf.compile(mf.neg)(l.x) end, function() mf.profile(mf.sync) end, mf.reclaim,\n"
     "    function() return tostring(l.effects), l.effects:stats() end, function() l.pending:free() end,\n"
+    "    function() return l.x:read_async(l.readback):pointer() end,\n"
     "  } do note(pcall(use)) end\n"
     "end\n";
 
@@ -234,7 +236,7 @@ static void test_closing_with_suspended_coroutines(void) {
 /* Finalizers run newest first: one of these comes before all of the module's, and one after. */
 static void test_finalizers_of_a_closing_state(void) {
   check_closing_after(finalizer, finalizer);
-  CHECK(late_refusals >= 16);
+  CHECK(late_refusals >= 17);
   CHECK_INTEGER(late_others, 0);
 }
 

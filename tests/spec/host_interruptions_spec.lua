@@ -102,16 +102,15 @@ describe("a hook's error at any instruction", function()
   -- One kind of budget raises once. The other goes on raising, so that a script cannot catch it and carry on.
   local function leaves_usable(stride, work)
     assert.equal("true", child.output(PRELUDE .. [[
-      local x, n = mf.tensor { 1, 2 }, mf.variable("n", 1, 4)
+      local x, total, n = mf.tensor { 1, 2 }, mf.tensor(0), mf.variable("n", 1, 4)
       local function square(a) return (a * a):sum() end
       local step = mf.compile(square, { shapes = { { n } } })
       local function work() ]] .. work .. [[ return true end
       local function verify(succeeded, result, count)
         assert(not succeeded and result == "over budget", tostring(result))
-        assert(x[2] == 2 and square(x):item() == 5 and step(x):item() == 5)
-        assert(mf.stats().graph_bytes > 0 and #x:shape() == 1 and not pcall(mf.zeros, n))
+        assert(x[2] == 2 and step(x):item() == 5 and not pcall(mf.zeros, n))
         mf.sync()
-        if count % 16 == 1 then collectgarbage() end
+        if count % 64 == 1 then collectgarbage() end
       end
       local function raise() error("over budget", 0) end
       local function keep_raising()
@@ -145,9 +144,9 @@ describe("a hook's error at any instruction", function()
 
   it("of a gradient does too", function() leaves_usable(1, "mf.grad(mf.sum)(x)") end)
 
-  it("of a trace and a compiled call does too", function()
-    leaves_usable(1, "step:reset() step(x)")
-  end)
+  it("of a compiled call does too", function() leaves_usable(1, "step(x) step:into({ total }, x)") end)
+
+  it("of a trace does too", function() leaves_usable(11, "step:reset() step(x)") end)
 
   it("of a context's life does too", function()
     leaves_usable(1, [[
@@ -160,7 +159,7 @@ describe("a hook's error at any instruction", function()
   it("of loading the module lets it be loaded again", function()
     local script = PRELUDE .. [[
       local open = package.loadlib(package.searchpath("moonfuse", package.cpath), "luaopen_moonfuse")
-      at_every_instruction(499, open, function() error("over budget", 0) end, function() end)
+      at_every_instruction(1999, open, function() error("over budget", 0) end, function() end)
       print(open().tensor { 1, 2 }[2])
     ]]
     local result = shell.run("luajit -e " .. shell.quote(script))

@@ -37,7 +37,7 @@ describe("the installed library", function()
   end
 
   it("exports the functions of its header, and nothing else", function()
-    local header = output "echo '#include <moonfuse.h>' | cc -E -P -DMF_DECLARATIONS_ONLY $(pkg-config --cflags moonfuse) -"
+    local header = output "cc -E -P -DMF_DECLARATIONS_ONLY $(pkg-config --variable=includedir moonfuse)/moonfuse.h"
     local declared = sorted_matches(header, "([%w_]+)%([^*]")
     local exported = sorted_matches(output("nm --dynamic --defined-only " .. libdir .. "/libmoonfuse.so"), "(%S+)\n")
     assert.same(declared, exported)
@@ -61,7 +61,7 @@ describe("the installed library", function()
   local function check_game(text)
     assert.matches("2000 particles on " .. mf.device(), text, 1, true)
     assert.matches("gust failed with BROADCAST_MISMATCH\n  at swarm.lua:%d+\n", text)
-    for _, field in ipairs { "op = assign_", "left = [2]", "right = [3]" } do assert.matches(field, text, 1, true) end
+    for _, field in ipairs { "op = assign_", "left = [3]", "right = [2]" } do assert.matches(field, text, 1, true) end
     assert.matches("the swarm is at 0.48 -0.14, and its target at 0.48 -0.14\n240 of 240 frames", text, 1, true)
   end
 
