@@ -12,6 +12,7 @@ local ATTENTION_TARGET_MIB = 200
 local FILLING_TARGET_RATIO = 20
 local COPY_TARGET_PERCENT = 90
 local CALL_TARGET_MICROSECONDS, SMALL_PARTICLES_TARGET_RATIO = 1, 5
+local GRAPH_TARGET_RATIO = 5
 local FLAT_MEMORY_KIB = 256
 local TARGETS = { cpu = { mean = 3, each = 1 }, cuda = { mean = 1, each = 1 } }
 
@@ -253,6 +254,27 @@ local function measure_calls()
   end
 end
 
+--- The target is against PyTorch's eager mode, which launches each kernel by itself.
+local function measure_graph()
+  local folder, calls = exchange .. "/graph", simulated and 1 or 1000
+  process.run(cores, { "mkdir", "-p", folder })
+  local answer = run_moonfuse("graph.lua", calls, seconds, folder)
+  if not answer then return table.insert(problems, "Moonfuse failed on graph") end
+  print(("\nA compiled frame of %d kernels on 64 x 64 takes %d graph launch (target 1: %s). Microseconds for one:\n")
+    :format(answer[2], answer[3], verdict(answer[3] == "1")))
+  local peers, medians = find_peers(), {}
+  cell("Moonfuse")
+  for _, peer in ipairs(peers) do cell(peer) end
+  print()
+  cell(figure("%.3f", answer[1] * 1000))
+  for _, peer in ipairs(peers) do medians[peer] = time_peer(peer, "graph", folder, calls) end
+  print()
+  if simulated or not medians.torch then return end
+  local ratio = medians.torch / answer[1]
+  print(("The ratio to eager PyTorch is %.2f (target %d: %s)."):format(
+    ratio, GRAPH_TARGET_RATIO, verdict(ratio >= GRAPH_TARGET_RATIO)))
+end
+
 if #options.workloads > 0 then compare_all() end
 if options.memory then
   measure_memory()
@@ -265,6 +287,7 @@ if options.filling then
 end
 if options.frames then measure_frames() end
 if options.calls then measure_calls() end
+if options.graph and on_gpu then measure_graph() end
 
 io.flush()
 for _, problem in ipairs(problems) do io.stderr:write("bench: ", problem, "\n") end

@@ -7,6 +7,7 @@ local workloads = require "workloads"
 ---@field filling boolean?
 ---@field frames boolean?
 ---@field calls boolean?
+---@field graph boolean? only on a GPU
 ---@field alone boolean?
 ---@field device string?
 ---@field size string?
@@ -15,7 +16,7 @@ local workloads = require "workloads"
 local names = {}
 for i, workload in ipairs(workloads) do names[i] = workload.name end
 
-local SECTIONS = { "memory", "filling", "frames", "calls" }
+local SECTIONS = { "memory", "filling", "frames", "calls", "graph" }
 
 local USAGE = [[
 usage: scripts/bench [options] [workload...]

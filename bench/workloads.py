@@ -26,6 +26,13 @@ def tiny(lib: Library, x: Array, y: Array) -> Results:
     return (x + 0.5 * y,)
 
 
+def graph(lib: Library, x: Array) -> Results:
+    """As in graph.lua."""
+    for step in range(20):
+        x = x / x.sum(step % 2, keepdims=True)
+    return (x,)
+
+
 def sumsq(lib: Library, a: Array, b: Array) -> Results:
     difference = a - b
     return ((difference * difference).sum(),)
