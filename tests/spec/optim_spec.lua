@@ -150,21 +150,25 @@ describe("an optimiser refuses", function()
   end)
 end)
 
-describe("parameters make room once they are held only by a forgotten", function()
+describe("reclaiming frees the tensors of a forgotten", function()
   local holders = {
     optimiser = function(params) return mf.optim.sgd(params) end,
-    ["compiled function"] = function(params) return mf.compile(function() return params end) end,
+    ["compiled function"] = function(params)
+      local compiled = mf.compile(function() params.w:add_(1) end)
+      compiled()
+      return compiled
+    end,
   }
   for name, hold in pairs(holders) do
     it(name, function()
-      local context = mf.context { memory_limit = 6000 }
+      local context = mf.context {}
       finally(function() context:close() end)
-      local function large() return mf.ones({ 1000 }, { device = context }):eval() end
       local holder = {}
-      coroutine.wrap(function() holder[1] = hold { w = large() } end)()
+      coroutine.wrap(function() holder[1] = hold { w = mf.ones({ 1000 }, { device = context }):eval() } end)()
       collectgarbage()
       table.remove(holder)
-      assert.equal(1, large()[1])
+      context:reclaim()
+      assert.equal(0, context:stats().bytes_in_use)
     end)
   end
 end)
