@@ -1,7 +1,7 @@
 -- Continues a text with GPT-2, and prints it as it goes. The first run downloads the model, of 550 MB.
 package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
-local command = require "models.command"
+local command = require "common.command"
 
 local USAGE = "usage: gpt2.lua [--model FOLDER] [--tokens 30] [--temperature 0] [--top-k 40] [--seed 0] [PROMPT]"
 

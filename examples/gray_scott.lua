@@ -1,31 +1,16 @@
 -- Gray-Scott reaction-diffusion: two chemicals on a torus grow into spots, stripes and mazes.
 -- Each step is plain array arithmetic, which runs as one kernel.
+package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
+local command = require "common.command"
 
 local USAGE = "usage: gray_scott.lua [SIZE [STEPS [OUTPUT.png]]]"
 
----@param problem string
-local function refuse(problem)
-  io.stderr:write(problem, "\n", USAGE, "\n")
-  os.exit(2)
-end
-
----@param text string?
----@param name string
----@param least integer
----@return integer?
-local function whole_number(text, name, least)
-  if text and not (text:match("^%d+$") and tonumber(text) >= least) then
-    refuse(("%s must be a whole number from %d up, not '%s'"):format(name, least, text))
-  end
-  return tonumber(text)
-end
-
-local size = whole_number(arg[1], "SIZE", 16) or 1024
-local steps = whole_number(arg[2], "STEPS", 1) or 5000
+local size = command.whole_number(USAGE, arg[1], "SIZE", 16) or 1024
+local steps = command.whole_number(USAGE, arg[2], "STEPS", 1) or 5000
 local output = arg[3] or "gray_scott.png"
-if not output:match("%.png$") then refuse(("OUTPUT must end in .png, unlike '%s'"):format(output)) end
-if arg[4] then refuse("too many arguments") end
+if not output:match("%.png$") then command.refuse(USAGE, ("OUTPUT must end in .png, unlike '%s'"):format(output)) end
+if arg[4] then command.refuse(USAGE, "too many arguments") end
 
 local DIFFUSION_U, DIFFUSION_V, FEED = 0.23, 0.115, 0.037
 

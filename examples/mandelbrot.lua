@@ -1,31 +1,16 @@
 -- The Mandelbrot set. Each pixel loops until its point escapes, which array arithmetic cannot express, so the
 -- loop is a custom kernel: a few lines of C that run on the CPU's threads or on a GPU.
+package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
+local command = require "common.command"
 
 local USAGE = "usage: mandelbrot.lua [WIDTH [ITERATIONS [OUTPUT.png]]]"
 
----@param problem string
-local function refuse(problem)
-  io.stderr:write(problem, "\n", USAGE, "\n")
-  os.exit(2)
-end
-
----@param text string?
----@param name string
----@param least integer
----@return integer?
-local function whole_number(text, name, least)
-  if text and not (text:match("^%d+$") and tonumber(text) >= least) then
-    refuse(("%s must be a whole number from %d up, not '%s'"):format(name, least, text))
-  end
-  return tonumber(text)
-end
-
-local width = whole_number(arg[1], "WIDTH", 16) or 1200
-local iterations = whole_number(arg[2], "ITERATIONS", 1) or 500
+local width = command.whole_number(USAGE, arg[1], "WIDTH", 16) or 1200
+local iterations = command.whole_number(USAGE, arg[2], "ITERATIONS", 1) or 500
 local output = arg[3] or "mandelbrot.png"
-if not output:match("%.png$") then refuse(("OUTPUT must end in .png, unlike '%s'"):format(output)) end
-if arg[4] then refuse("too many arguments") end
+if not output:match("%.png$") then command.refuse(USAGE, ("OUTPUT must end in .png, unlike '%s'"):format(output)) end
+if arg[4] then command.refuse(USAGE, "too many arguments") end
 
 local LEFT, SPAN = -2.35, 3.3
 local height, pixel = math.floor(width * 3 / 4), SPAN / width

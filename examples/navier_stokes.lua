@@ -4,30 +4,15 @@
 --
 -- It follows a Taylor-Green vortex, whose decay is known exactly. At rest that vortex's advection term is zero,
 -- so here a steady wind carries it, and a mistake in any term shows in the error.
+package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
+local command = require "common.command"
 
 local USAGE = "usage: navier_stokes.lua [SIZE [STEPS]]"
 
----@param problem string
-local function refuse(problem)
-  io.stderr:write(problem, "\n", USAGE, "\n")
-  os.exit(2)
-end
-
----@param text string?
----@param name string
----@param least integer
----@return integer?
-local function whole_number(text, name, least)
-  if text and not (text:match("^%d+$") and tonumber(text) >= least) then
-    refuse(("%s must be a whole number from %d up, not '%s'"):format(name, least, text))
-  end
-  return tonumber(text)
-end
-
-local size = whole_number(arg[1], "SIZE", 8) or 128
-local steps = whole_number(arg[2], "STEPS", 1) or 200
-if arg[3] then refuse("too many arguments") end
+local size = command.whole_number(USAGE, arg[1], "SIZE", 8) or 128
+local steps = command.whole_number(USAGE, arg[2], "STEPS", 1) or 200
+if arg[3] then command.refuse(USAGE, "too many arguments") end
 
 local VISCOSITY, WIND_X, WIND_Y = 0.05, 0.7, -0.4
 local f64 = { dtype = "f64" }

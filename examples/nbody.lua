@@ -1,29 +1,14 @@
 -- A cluster of stars under its own gravity, by the leapfrog method.
 -- The forces are written over all pairs, yet they run as one kernel that never stores a pair.
+package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
+local command = require "common.command"
 
 local USAGE = "usage: nbody.lua [BODIES [STEPS]]"
 
----@param problem string
-local function refuse(problem)
-  io.stderr:write(problem, "\n", USAGE, "\n")
-  os.exit(2)
-end
-
----@param text string?
----@param name string
----@param least integer
----@return integer?
-local function whole_number(text, name, least)
-  if text and not (text:match("^%d+$") and tonumber(text) >= least) then
-    refuse(("%s must be a whole number from %d up, not '%s'"):format(name, least, text))
-  end
-  return tonumber(text)
-end
-
-local bodies = whole_number(arg[1], "BODIES", 2) or 2048
-local steps = whole_number(arg[2], "STEPS", 1) or 500
-if arg[3] then refuse("too many arguments") end
+local bodies = command.whole_number(USAGE, arg[1], "BODIES", 2) or 2048
+local steps = command.whole_number(USAGE, arg[2], "STEPS", 1) or 500
+if arg[3] then command.refuse(USAGE, "too many arguments") end
 
 -- The gravitational constant and the total mass are 1. Softening keeps close encounters finite.
 local DT, SOFTENING, MASS = 0.01, 0.1, 1 / bodies

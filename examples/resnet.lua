@@ -1,7 +1,7 @@
 -- Says what is in PNG or JPEG pictures, with ResNet-18. The first run downloads the model, of 47 MB.
 package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
-local command = require "models.command"
+local command = require "common.command"
 
 local USAGE = "usage: resnet.lua [--model FOLDER] [--top 5] PICTURE..."
 

@@ -1,32 +1,18 @@
 -- A matrix transpose in raw CUDA. Each block passes a tile through shared memory, so that both its reads and
 -- its writes are of neighbouring addresses. It needs a GPU.
+package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
+local command = require "common.command"
 
 local USAGE = "usage: tiled_transpose.lua [ROWS [COLUMNS]]"
-
----@param problem string
-local function refuse(problem)
-  io.stderr:write(problem, "\n", USAGE, "\n")
-  os.exit(2)
-end
 
 -- A block of TILE x TILE_ROWS threads moves a tile of TILE x TILE elements. A grid has at most 65,535 rows.
 local TILE, TILE_ROWS = 32, 8
 local MOST = 65535 * TILE
 
----@param text string?
----@param name string
----@return integer?
-local function size(text, name)
-  if text and not (text:match("^%d+$") and tonumber(text) >= 1 and tonumber(text) <= MOST) then
-    refuse(("%s must be a whole number from 1 to %d, not '%s'"):format(name, MOST, text))
-  end
-  return tonumber(text)
-end
-
-local rows = size(arg[1], "ROWS") or 4096
-local columns = size(arg[2], "COLUMNS") or rows
-if arg[3] then refuse("too many arguments") end
+local rows = command.whole_number(USAGE, arg[1], "ROWS", 1, MOST) or 4096
+local columns = command.whole_number(USAGE, arg[2], "COLUMNS", 1, MOST) or rows
+if arg[3] then command.refuse(USAGE, "too many arguments") end
 
 if mf.device() == "cpu" then
   print("This example is raw CUDA and needs a GPU, but the device is the CPU. mandelbrot.lua runs on either.")

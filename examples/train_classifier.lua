@@ -1,32 +1,19 @@
 -- Trains a small convolutional network to name the shape in a noisy picture.
 -- A checkpoint holds the parameters, the optimiser and the random stream, so a run that stops and resumes ends on
 -- the same bits as one that never stopped.
+package.path = arg[0]:match("^(.-)[^/]*$") .. "?.lua;" .. package.path
 local mf = require "moonfuse"
+local command = require "common.command"
 
 local USAGE = "usage: train_classifier.lua [STEPS [CHECKPOINT.safetensors [PICTURES]]]"
 
----@param problem string
-local function refuse(problem)
-  io.stderr:write(problem, "\n", USAGE, "\n")
-  os.exit(2)
-end
-
----@param text string?
----@param name string
----@param least integer
----@return integer?
-local function whole_number(text, name, least)
-  if text and not (text:match("^%d+$") and tonumber(text) >= least) then
-    refuse(("%s must be a whole number from %d up, not '%s'"):format(name, least, text))
-  end
-  return tonumber(text)
-end
-
-local steps = whole_number(arg[1], "STEPS", 1) or 600
+local steps = command.whole_number(USAGE, arg[1], "STEPS", 1) or 600
 local checkpoint = arg[2]
-local pictures = whole_number(arg[3], "PICTURES", 8) or 8000
-if checkpoint and not checkpoint:match("%.safetensors$") then refuse("CHECKPOINT must end in .safetensors") end
-if arg[4] then refuse("too many arguments") end
+local pictures = command.whole_number(USAGE, arg[3], "PICTURES", 8) or 8000
+if checkpoint and not checkpoint:match("%.safetensors$") then
+  command.refuse(USAGE, "CHECKPOINT must end in .safetensors")
+end
+if arg[4] then command.refuse(USAGE, "too many arguments") end
 
 local SIZE, CLASSES, NOISE = 16, 4, 0.12
 local BATCH = math.min(48, math.floor(pictures / 4))

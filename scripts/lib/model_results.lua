@@ -35,7 +35,7 @@ local function resnet_results(folder)
   return results
 end
 
-require("models.command").run(function()
+require("common.command").run(function()
   local gpt2_folder, resnet_folder = job.gpt2 or gpt2.download(), job.resnet or resnet.download()
   local results = { gpt2 = gpt2_results(gpt2_folder), resnet = resnet_results(resnet_folder) }
   mf.save(exchange .. "/results.safetensors", results)

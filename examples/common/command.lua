@@ -1,4 +1,4 @@
--- The command line of the model examples: options, and failures without a traceback.
+-- The command line of the examples: sizes, options, and failures without a traceback.
 local mf = require "moonfuse"
 
 local command = {}
@@ -8,6 +8,22 @@ local command = {}
 function command.refuse(usage, problem)
   io.stderr:write(problem, "\n", usage, "\n")
   os.exit(2)
+end
+
+--- The value of a positional argument, or nil if it was left out.
+---@param usage string
+---@param text string?
+---@param name string
+---@param least integer
+---@param most? integer
+---@return integer?
+function command.whole_number(usage, text, name, least, most)
+  local number = tonumber(text)
+  if text and not (text:match("^%d+$") and number >= least and number <= (most or math.huge)) then
+    local range = most and ("from %d to %d"):format(least, most) or ("from %d up"):format(least)
+    command.refuse(usage, ("%s must be a whole number %s, not '%s'"):format(name, range, text))
+  end
+  return number
 end
 
 ---@class examples.Option
