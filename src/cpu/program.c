@@ -95,7 +95,7 @@ static bool runs_compiled(const mf_context *context, const program *p) {
 bool mf_cpu_prepare(mf_context *context, void *loaded, const mf_kernel *kernel, const uint64_t *words,
                     mf_error *error) {
   program *p = loaded;
-  if (!p->entry && context->jit != MF_JIT_OFF) return compile(context, p, kernel, false, error);
+  if (!p->entry && context->jit == MF_JIT_WAIT) return compile(context, p, kernel, false, error);
   if (!p->entry && context->jit == MF_JIT_AUTO) {
     p->work += words ? work_of(kernel, words) : COMPILE_WORK;
     compile_if_repaid(context, p, kernel);
