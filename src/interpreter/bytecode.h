@@ -31,6 +31,7 @@ typedef enum mf_opcode {
   MF_DO_TOTAL,      /* out = a row's total */
   MF_DO_TOTALS,     /* out lies on the totals of these columns */
   MF_DO_AIM,        /* out lies on a row's next terms, so that what computes it appends it */
+  MF_DO_AIM_OUTPUT, /* out lies where it will be stored, if it can */
   MF_DO_ACCUMULATE, /* the totals of these columns take in a */
   MF_DO_STORE,      /* evenly spaced elements = a */
   MF_DO_SCATTER     /* the elements at indices b take a */

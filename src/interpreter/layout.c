@@ -69,7 +69,7 @@ static int32_t share_homes(mf_bytecode *code, mf_error *error) {
         a.lives[operations[i].c].last_use = i;
   for (int32_t i = 0; i < count; i++) {
     if (operations[i].opcode == MF_DO_LOOP) free_dead_operands(&a, &operations[i], i); /* it works in place */
-    take_home(&a, operations[i].out);
+    if (operations[i].opcode != MF_DO_AIM_OUTPUT) take_home(&a, operations[i].out);
     free_dead_operands(&a, &operations[i], i);
   }
   free(a.lives);

@@ -18,6 +18,7 @@
 
 const mf_lane_loops MF_LOOPS_NAME = {
     .compute = {EACH_PRIMITIVE(PRIMITIVE_ENTRY)},
+    .pair = {EACH_FLOAT(PAIRS, PAIR_ENTRY)},
     .cast = {EACH_CAST(CAST_ENTRY)},
     .index = {[MF_IR_MULADD] = muladd,
               [MF_IR_QUOTIENT] = quotient,

@@ -74,6 +74,20 @@
 #define PRIMITIVE_ENTRY(SHAPE, P, NAME, D, T, V) [MF_P_##P][D] = NAME##_##T,
 EACH_PRIMITIVE(DEFINE_PRIMITIVE)
 
+/* ---- Pairs. X(first, second, dtype, its name, type of a value, result) ---- */
+
+#define PAIRS_AFTER(X, FIRST, D, T, V, RESULT) \
+  X(FIRST, ADD, D, T, V, mf_add_##T(RESULT, c[l])) X(FIRST, SUB, D, T, V, mf_sub_##T(RESULT, c[l])) \
+  X(FIRST, MUL, D, T, V, mf_mul_##T(RESULT, c[l])) X(FIRST, SUB_FROM, D, T, V, mf_sub_##T(c[l], RESULT))
+#define PAIRS(X, D, T, V) \
+  PAIRS_AFTER(X, ADD, D, T, V, mf_add_##T(a[l], b[l])) PAIRS_AFTER(X, SUB, D, T, V, mf_sub_##T(a[l], b[l])) \
+  PAIRS_AFTER(X, MUL, D, T, V, mf_mul_##T(a[l], b[l]))
+
+#define DEFINE_PAIR(FIRST, SECOND, D, T, V, RESULT) LANE_LOOP(pair_##FIRST##_##SECOND##_##T, V, V, V, V, RESULT)
+#define PAIR_ENTRY(FIRST, SECOND, D, T, V, RESULT) \
+  [D - MF_F32][MF_LINK_##FIRST][MF_LINK_##SECOND] = pair_##FIRST##_##SECOND##_##T,
+EACH_FLOAT(PAIRS, DEFINE_PAIR)
+
 /* ---- Casts. X(to, its name, its type, from, its name, result). A bool is cast as the i32 that holds it. ---- */
 
 #define FROM_INTEGERS(X, D, T, V, RESULT) \

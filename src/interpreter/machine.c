@@ -3,7 +3,6 @@
 
 #include "interpreter/primitives.h"
 
-/* A block this long ends on a whole group, so that its loads need no copy, and leaves the rest to another. */
 enum { WORTH_SPLITTING = 128 };
 
 /* ---- Numbers ---- */
@@ -69,23 +68,39 @@ static bool is_guarded_off(const mf_machine *m, const mf_instr *load) {
 
 static const uint64_t zero = 0;
 
+static char *home_of(const mf_machine *m, int32_t which) {
+  return m->scratch + m->code->registers.items[which].home;
+}
+
+/* The block's first element. */
+static char *first_element(const mf_machine *m, const mf_operation *operation, const mf_instr *instr, int64_t stride) {
+  return element(m, operation, instr, m->numbers[instr->b] + m->done * stride);
+}
+
+static bool can_be_register(int64_t stride, int count) { return stride == 1 && count % MF_GROUP == 0; }
+
 static void load(mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
-  int64_t stride = 0;
-  char *first = (char *)&zero;
-  if (!is_guarded_off(m, instr)) {
-    stride = slope_of(m, instr->b);
-    first = element(m, operation, instr, m->numbers[instr->b] + m->done * stride);
-  }
-  bool stays = stride == 1 && count % MF_GROUP == 0;
-  char *home = m->scratch + m->code->registers.items[operation->out].home;
-  m->registers[operation->out] = stays ? first : home;
-  if (!stays) operation->access->read(home, first, stride, count);
+  bool is_zero = is_guarded_off(m, instr);
+  int64_t stride = is_zero ? 0 : slope_of(m, instr->b);
+  char *first = is_zero ? (char *)&zero : first_element(m, operation, instr, stride);
+  char *out = m->registers[operation->out] = can_be_register(stride, count) ? first : home_of(m, operation->out);
+  if (count == 1)
+    operation->access->splat(out, first);
+  else if (out != first)
+    operation->access->read(out, first, stride, count);
+}
+
+static void aim_at_output(mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
+  int64_t stride = slope_of(m, instr->b);
+  m->registers[operation->out] = !m->is_in_place && can_be_register(stride, count)
+                                     ? first_element(m, operation, instr, stride)
+                                     : home_of(m, operation->out);
 }
 
 static void store(const mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
   int64_t stride = slope_of(m, instr->b);
-  operation->access->write(element(m, operation, instr, m->numbers[instr->b] + m->done * stride),
-                           m->registers[operation->a], stride, count);
+  char *first = first_element(m, operation, instr, stride), *values = m->registers[operation->a];
+  if (first != values || stride != 1) operation->access->write(first, values, stride, count);
 }
 
 static void scatter(const mf_machine *m, const mf_operation *operation, int64_t first, int count) {
@@ -133,6 +148,7 @@ static void perform(mf_machine *m, const mf_operation *operation, int count) {
   case MF_DO_TOTAL: operation->access->splat(*out, m->scratch + reduction_of(m, instr)->totals); break;
   case MF_DO_TOTALS: *out = totals_of(m, instr); break;
   case MF_DO_AIM: *out = m->scratch + reduction_of(m, instr)->terms + m->column * operation->width; break;
+  case MF_DO_AIM_OUTPUT: aim_at_output(m, operation, instr, count); break;
   case MF_DO_ACCUMULATE:
     reduction_of(m, instr)->loops->accumulate(totals_of(m, instr), m->registers[operation->a], count);
     break;
@@ -172,13 +188,24 @@ void mf_machine_fold(mf_machine *machine, int pass) {
   machine->column = 0;
 }
 
+/* Whole groups are read and written where they lie. So a block with a part of one goes back over a few
+ * positions, where that gives the same results again; or else, if it is long, leaves that part to the next. */
+static int in_whole_groups(mf_machine *m, const mf_section *section, int count) {
+  int missing = -count & (MF_GROUP - 1);
+  if (m->done < missing || section->reduces || m->is_in_place || m->code->kernel->scatters)
+    return count > WORTH_SPLITTING ? count - count % MF_GROUP : count;
+  m->done -= missing;
+  m->column -= missing;
+  return count + missing;
+}
+
 static void execute_run(mf_machine *m, int pass) {
   const mf_section *section = &m->code->sections.items[pass];
   bool folds = section->reduces && m->code->kernel->form == MF_FORM_ROWS;
   for (m->done = 0; m->done < m->run;) {
     int count = (int)mf_least(m->run - m->done, m->code->lanes);
     if (folds) count = (int)mf_least(count, MF_BLOCK - m->column);
-    if (count > WORTH_SPLITTING) count -= count % MF_GROUP;
+    count = in_whole_groups(m, section, count);
     execute_block(m, section, count);
     m->done += count;
     m->column += count;

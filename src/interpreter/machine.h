@@ -15,6 +15,7 @@ typedef struct mf_machine {
   int64_t run, done; /* the run's length, and how much of it is before this block */
   int64_t column;    /* this block's place in a tile, or among the terms of a row that wait to be folded */
   int64_t breaks;
+  bool is_in_place; /* a buffer that is written may also be read */
 } mf_machine;
 
 /* Computes `count` positions along the vector axis, from `position`, and moves that past them. */

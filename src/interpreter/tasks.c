@@ -120,6 +120,18 @@ static void run_tile(mf_machine *m, int64_t number) {
   if (!t.is_chunk) sweep_tile(m, kernel->passes, first, width);
 }
 
+/* Buffers are whole blocks, so two overlap only if they are the same. */
+static bool is_in_place(const mf_kernel *kernel, const uint64_t *words) {
+  const mf_instr *end = kernel->instrs + kernel->instr_count;
+  for (const mf_instr *written = kernel->instrs; written < end; written++) {
+    if (written->kind != MF_IR_BUFFER || !written->op) continue;
+    for (const mf_instr *other = kernel->instrs; other < end; other++)
+      if (other->kind == MF_IR_BUFFER && other != written && words[other->immediate] == words[written->immediate])
+        return true;
+  }
+  return false;
+}
+
 void mf_interpret(void *interpretation, int64_t begin, int64_t end) {
   mf_interpretation *launch = interpretation;
   const mf_bytecode *code = launch->code;
@@ -131,6 +143,7 @@ void mf_interpret(void *interpretation, int64_t begin, int64_t end) {
   memset(has_begun, 0, sizeof has_begun);
   for (size_t i = 0; i < code->registers.count; i++) registers[i] = scratch + code->registers.items[i].home;
   mf_machine m = {code, launch->words, scratch, registers, numbers, .has_begun = has_begun};
+  m.is_in_place = is_in_place(kernel, m.words);
   if (kernel->form == MF_FORM_MAP)
     sweep(&m, kernel->passes, 0, begin, end - begin);
   else

@@ -19,7 +19,9 @@ typedef struct translator {
   uint8_t phases[MF_MAX_INSTRS];
   bool has_number[MF_MAX_INSTRS];
   int32_t registers[MF_MAX_INSTRS];
-  int16_t feeds[MF_MAX_INSTRS]; /* the reduction along a row whose terms it is, if any */
+  int16_t feeds[MF_MAX_INSTRS]; /* the reduction or store in whose memory it is computed, if any */
+  int16_t uses[MF_MAX_INSTRS];
+  bool is_paired[MF_MAX_INSTRS]; /* computed in the loop of its only user */
 } translator;
 
 static int width_of(mf_dtype dtype) {
@@ -181,26 +183,49 @@ static int32_t cast_value(translator *t, int id) {
   return convert(t, id, t->loops->snap[instr->dtype - MF_F16], 4, source);
 }
 
-/* Leaves the result among the terms of a reduction along a row. */
-static int32_t append(translator *t, int reduction, mf_operation operation) {
-  mf_operation aim = operation_for(t, reduction, MF_DO_AIM, operation.width);
+/* Leaves the result among the terms of a reduction along a row, or where a store would put it. */
+static int32_t feed(translator *t, int user, mf_operation operation) {
+  bool is_store = t->instrs[user].kind == MF_IR_STORE;
+  mf_operation aim = operation_for(t, user, is_store ? MF_DO_AIM_OUTPUT : MF_DO_AIM, operation.width);
   aim.phase = MF_PER_BLOCK;
+  if (is_store) need_number(t, t->instrs[user].a), need_number(t, t->instrs[user].b);
   operation.out = produce(t, aim);
   add(t, operation);
   return operation.out;
 }
 
-static int32_t compute(translator *t, int id) {
+static mf_link link_of(const mf_instr *instr) {
+  if (instr->kind != MF_IR_COMPUTE || instr->motion != MF_VARYING || instr->dtype < MF_F32) return MF_LINKS;
+  return instr->op == MF_P_ADD ? MF_LINK_ADD : instr->op == MF_P_SUB ? MF_LINK_SUB : instr->op == MF_P_MUL ? MF_LINK_MUL : MF_LINKS;
+}
+
+static mf_operation pair_for(translator *t, int id) {
+  const mf_instr *second = &t->instrs[id];
+  bool is_reversed = t->is_paired[second->b];
+  const mf_instr *first = &t->instrs[is_reversed ? second->b : second->a];
+  mf_link link = is_reversed && second->op == MF_P_SUB ? MF_LINK_SUB_FROM : link_of(second);
+  const int32_t operands[3] = {value(t, first->a), value(t, first->b), value(t, is_reversed ? second->a : second->b)};
+  return loop_for(t, id, t->loops->pair[second->dtype - MF_F32][link_of(first)][link], width_of(second->dtype), operands);
+}
+
+static mf_operation primitive_for(translator *t, int id) {
   const mf_instr *instr = &t->instrs[id];
   int rule = mf_primitives[instr->op].rule;
   mf_dtype dtype = mf_working_dtype(rule & MF_GIVES_BOOL ? t->instrs[instr->a].dtype : instr->dtype);
   const int32_t operands[3] = {value(t, instr->a), value(t, instr->b), value(t, instr->c)};
-  mf_operation operation =
-      loop_for(t, id, t->loops->compute[instr->op][dtype], width_of(instr->dtype), operands);
-  if (mf_is_half(instr->dtype) && !(rule & MF_IS_EXACT))
-    operation =
-        loop_for(t, id, t->loops->snap[instr->dtype - MF_F16], 4, (int32_t[3]){produce(t, operation)});
-  return t->feeds[id] == MF_NO_VALUE ? produce(t, operation) : append(t, t->feeds[id], operation);
+  mf_operation operation = loop_for(t, id, t->loops->compute[instr->op][dtype], width_of(instr->dtype), operands);
+  if (!mf_is_half(instr->dtype) || (rule & MF_IS_EXACT)) return operation;
+  return loop_for(t, id, t->loops->snap[instr->dtype - MF_F16], 4, (int32_t[3]){produce(t, operation)});
+}
+
+static bool ends_pair(const translator *t, int id) {
+  const mf_instr *instr = &t->instrs[id];
+  return link_of(instr) != MF_LINKS && (t->is_paired[instr->a] || t->is_paired[instr->b]);
+}
+
+static int32_t compute(translator *t, int id) {
+  mf_operation operation = ends_pair(t, id) ? pair_for(t, id) : primitive_for(t, id);
+  return t->feeds[id] == MF_NO_VALUE ? produce(t, operation) : feed(t, t->feeds[id], operation);
 }
 
 /* The result of a reduction in an earlier pass. */
@@ -242,7 +267,7 @@ static void reduce(translator *t, int id) {
     operation.a = in_every_lane(t, id, terms);
     add(t, operation);
   } else if (t->feeds[instr->a] != id) {
-    append(t, id, copy_for(t, id, terms));
+    feed(t, id, copy_for(t, id, terms));
   }
 }
 
@@ -251,6 +276,11 @@ static bool is_loaded(const translator *t, int32_t which) {
   for (size_t i = 0; i < t->pending.count; i++)
     if (t->pending.items[i].out == which) return t->pending.items[i].opcode == MF_DO_LOAD;
   return false;
+}
+
+/* A store outside the vector loop has a block of one lane. */
+static bool is_evenly_spaced(const translator *t, const mf_instr *store) {
+  return (t->instrs[store->b].motion == MF_LINEAR || store->motion != MF_VARYING) && !store->op && !t->code->kernel->scatters;
 }
 
 static void store(translator *t, int id) {
@@ -264,9 +294,7 @@ static void store(translator *t, int id) {
   operation.phase = MF_AFTER_BLOCK;
   operation.a = in_every_lane(t, id, elements);
   need_number(t, instr->a);
-  /* One that is outside the vector loop has a block of one lane. */
-  bool is_evenly_spaced = t->instrs[instr->b].motion == MF_LINEAR || instr->motion != MF_VARYING;
-  if (is_evenly_spaced && !instr->op && !t->code->kernel->scatters) {
+  if (is_evenly_spaced(t, instr)) {
     need_number(t, instr->b);
   } else {
     operation.opcode = MF_DO_SCATTER;
@@ -293,8 +321,34 @@ static void find_phases(translator *t) {
   }
 }
 
+static bool may_begin_pair(const translator *t, int id) {
+  return link_of(&t->instrs[id]) != MF_LINKS && t->uses[id] == 1 && !ends_pair(t, id);
+}
+
+static void find_pairs(translator *t) {
+  const mf_instr *instr;
+  MF_EACH_INSTR(&t->marks, id, instr) {
+    const int16_t operands[] = {instr->a, instr->b, instr->c};
+    t->uses[id] = 0;
+    t->is_paired[id] = false;
+    for (int i = 0; i < 3 && t->marks.needed[id]; i++)
+      if (operands[i] != MF_NO_VALUE) t->uses[operands[i]]++;
+  }
+  MF_EACH_INSTR(&t->marks, id, instr) {
+    if (!t->marks.needed[id] || link_of(instr) == MF_LINKS) continue;
+    int first = may_begin_pair(t, instr->a) ? instr->a : instr->b;
+    t->is_paired[first] = may_begin_pair(t, first);
+  }
+}
+
+/* The value that the instruction would have to copy into memory as it is, or MF_NO_VALUE. */
+static int copied_value(const translator *t, const mf_instr *instr) {
+  if (instr->kind == MF_IR_REDUCE) return t->code->kernel->form == MF_FORM_ROWS ? instr->a : MF_NO_VALUE;
+  bool is_copy = instr->kind == MF_IR_STORE && is_evenly_spaced(t, instr) && instr->dtype != MF_BOOL && !mf_is_half(instr->dtype);
+  return is_copy ? instr->c : MF_NO_VALUE;
+}
+
 static void begin_section(translator *t, int pass, mf_section *section) {
-  const mf_kernel *kernel = t->code->kernel;
   const mf_instr *instr;
   mf_mark_needed(&t->marks, pass);
   t->pending.count = 0;
@@ -304,12 +358,12 @@ static void begin_section(translator *t, int pass, mf_section *section) {
     t->has_number[id] = false;
     t->registers[id] = MF_NO_REGISTER;
     t->feeds[id] = MF_NO_VALUE;
-    t->store_count += t->marks.needed[id] && instr->kind == MF_IR_STORE;
-    if (!t->marks.needed[id] || instr->kind != MF_IR_REDUCE) continue;
-    section->reduces = true;
-    const mf_instr *term = &t->instrs[instr->a];
-    if (kernel->form == MF_FORM_ROWS && term->kind == MF_IR_COMPUTE && term->motion == MF_VARYING)
-      t->feeds[instr->a] = (int16_t)id;
+    if (!t->marks.needed[id]) continue;
+    t->store_count += instr->kind == MF_IR_STORE;
+    section->reduces |= instr->kind == MF_IR_REDUCE;
+    int copied = copied_value(t, instr);
+    if (copied != MF_NO_VALUE && t->instrs[copied].kind == MF_IR_COMPUTE && t->phases[copied] == MF_PER_BLOCK)
+      t->feeds[copied] = (int16_t)id;
   }
 }
 
@@ -317,8 +371,9 @@ static void translate_section(translator *t, int pass, mf_section *section) {
   mf_bytecode *code = t->code;
   const mf_instr *instr;
   begin_section(t, pass, section);
+  find_pairs(t);
   MF_EACH_INSTR(&t->marks, id, instr) {
-    if (!t->marks.needed[id] || is_number(t, id) || t->failed) continue;
+    if (!t->marks.needed[id] || is_number(t, id) || t->is_paired[id] || t->failed) continue;
     if (instr->kind == MF_IR_REDUCE)
       reduce(t, id);
     else if (instr->kind == MF_IR_STORE)
