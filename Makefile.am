@@ -235,6 +235,7 @@ check_PROGRAMS = \
   tests/c/explicit_test \
   tests/c/gradient_test \
   tests/c/half_test \
+  tests/c/interpreter_loops_test \
   tests/c/lua_host_test \
   tests/c/math_test \
   tests/c/workers_test

@@ -10,6 +10,7 @@ local MEMORY_TARGET_MIB = 512
 local ATTENTION_TARGET_MIB = 200
 -- Ten times the length takes 10 times as long if the cost is linear, and 100 times if it is quadratic.
 local FILLING_TARGET_RATIO = 20
+local INTERPRETER_TARGET_RATIO = 3
 local COPY_TARGET_PERCENT = 90
 local CALL_TARGET_MICROSECONDS, SMALL_PARTICLES_TARGET_RATIO = 1, 5
 local GRAPH_TARGET_RATIO = 5
@@ -162,6 +163,31 @@ local function compare_all()
   if #ratios > 0 then summarise(ratios, peers) end
 end
 
+local function measure_interpreter()
+  print(("\nCompiled kernels and the interpreter: medians in ms, %s size\n"):format(size))
+  print(("%-10s%15s%15s%15s"):format("workload", "compiled", "interpreted", "ratio"))
+  local highest = 0
+  for _, workload in ipairs(require "workloads") do
+    local function time(jit)
+      local answer = process.run(cores, {
+        "env", "MOONFUSE_JIT=" .. jit, moonfuse, "--device", device, here .. "/measure.lua",
+        workload.name, size, seconds,
+      })
+      if not answer then return failed("jit = " .. jit, workload.name) end
+      cell(("%.3f"):format(answer[1] * 1000))
+      return tonumber(answer[1])
+    end
+    io.write(("%-10s"):format(workload.name))
+    local compiled, interpreted = time("wait"), time("off")
+    local ratio = compiled and interpreted and interpreted / compiled or math.huge
+    highest = math.max(highest, ratio)
+    cell(("%.2f"):format(ratio))
+    print()
+  end
+  print(("\nThe highest ratio is %.2f (target within %d: %s)."):format(
+    highest, INTERPRETER_TARGET_RATIO, verdict(highest <= INTERPRETER_TARGET_RATIO)))
+end
+
 local function measure_memory()
   local steps = size == "small" and 100 or 10000
   local answer = run_moonfuse("memory.lua", steps)
@@ -276,6 +302,7 @@ local function measure_graph()
 end
 
 if #options.workloads > 0 then compare_all() end
+if options.interpreter and not on_gpu then measure_interpreter() end
 if options.memory then
   measure_memory()
   measure_attention_memory()

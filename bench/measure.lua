@@ -1,5 +1,5 @@
 -- Times one workload in Moonfuse, and prints the median in seconds and the bytes of its inputs and outputs. With a
--- folder, it also saves those there for the peers.
+-- folder, it also saves those there for the peers. Kernels are compiled, unless MOONFUSE_JIT is off.
 --
 -- usage: measure.lua WORKLOAD SIZE SECONDS [FOLDER]
 local median_seconds = require "median"
@@ -23,6 +23,7 @@ for _, candidate in ipairs(require "workloads") do
   if candidate.name == name then workload = candidate end
 end
 
+mf.config { jit = os.getenv("MOONFUSE_JIT") == "off" and "off" or "wait" }
 mf.random.seed(1)
 local inputs = mf.eval(workload.inputs(workload.sizes[size]))
 

@@ -3,6 +3,7 @@ local workloads = require "workloads"
 
 ---@class bench.Options
 ---@field workloads string[]
+---@field interpreter boolean? only on the CPU
 ---@field memory boolean
 ---@field filling boolean?
 ---@field frames boolean?
@@ -16,7 +17,7 @@ local workloads = require "workloads"
 local names = {}
 for i, workload in ipairs(workloads) do names[i] = workload.name end
 
-local SECTIONS = { "memory", "filling", "frames", "calls", "graph" }
+local SECTIONS = { "interpreter", "memory", "filling", "frames", "calls", "graph" }
 
 local USAGE = [[
 usage: scripts/bench [options] [workload...]

@@ -31,7 +31,7 @@ fi
 
 verdict=ok
 ((failed == 0)) || verdict=FAIL
-summary=$(printf '%-4s  %-9s  %-32s %5d of %-5d %4d s' "$verdict" "$pass" "${file##*/}" "$passed" \
+summary=$(printf '%-4s  %-11s  %-32s %5d of %-5d %4d s' "$verdict" "$pass" "${file##*/}" "$passed" \
   $((passed + failed + skipped)) "$SECONDS")
 
 exec 9>>"$tally"

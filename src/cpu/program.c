@@ -6,6 +6,7 @@
 #include "codegen/render_c.h"
 #include "core/error.h"
 #include "core/integers.h"
+#include "core/monitor.h"
 #include "cpu/compiler.h"
 #include "interpreter/interpreter.h"
 
@@ -80,7 +81,9 @@ static double work_of(const mf_kernel *kernel, const uint64_t *words) {
 static void compile_if_repaid(mf_context *context, program *p, const mf_kernel *kernel) {
   mf_cpu *cpu = context->state;
   if (p->work >= COMPILE_WORK && !p->has_failed && cpu->failed_compiles < MOST_FAILURES) {
-    p->has_failed = !compile(context, p, kernel, false, NULL);
+    mf_error error = {0};
+    p->has_failed = !compile(context, p, kernel, false, &error);
+    if (p->has_failed) mf_log(context, MF_LOG_WARNING, "a kernel stays interpreted: %s", error.message);
     cpu->failed_compiles = p->has_failed ? cpu->failed_compiles + 1 : 0;
   } else if (p->work >= CACHE_WORK && !p->was_sought) {
     p->was_sought = true;

@@ -43,13 +43,14 @@ typedef enum mf_reducer {
   MF_REDUCERS
 } mf_reducer;
 
-/* Two cheap operations of floats in one loop, each still rounded: (a FIRST b) SECOND c, or c - (a FIRST b). */
+/* Two cheap operations of floats in one loop, each still rounded: (a FIRST b) SECOND c, or c - (a FIRST b).
+ */
 typedef enum mf_link { MF_LINK_ADD, MF_LINK_SUB, MF_LINK_MUL, MF_LINK_SUB_FROM, MF_LINKS } mf_link;
 
 /* Tables by dtype have working dtypes only. A bool takes 32 bits, and an index 64. */
 typedef struct mf_lane_loops {
   mf_lane_loop *compute[MF_PRIMITIVE_COUNT][MF_REAL_DTYPES];
-  mf_lane_loop *pair[2][MF_LINK_SUB_FROM][MF_LINKS]; /* f32 or f64, first, second */
+  mf_lane_loop *pair[2][MF_LINK_SUB_FROM][MF_LINKS];  /* f32 or f64, first, second */
   mf_lane_loop *cast[MF_REAL_DTYPES][MF_REAL_DTYPES]; /* to, from */
   mf_lane_loop *index[MF_IR_POSITION + 1];
   mf_lane_loop *widen[2], *narrow[2], *snap[2], *round_to_odd; /* f16, then bf16 */

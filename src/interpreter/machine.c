@@ -73,7 +73,8 @@ static char *home_of(const mf_machine *m, int32_t which) {
 }
 
 /* The block's first element. */
-static char *first_element(const mf_machine *m, const mf_operation *operation, const mf_instr *instr, int64_t stride) {
+static char *first_element(const mf_machine *m, const mf_operation *operation, const mf_instr *instr,
+                           int64_t stride) {
   return element(m, operation, instr, m->numbers[instr->b] + m->done * stride);
 }
 
@@ -83,7 +84,8 @@ static void load(mf_machine *m, const mf_operation *operation, const mf_instr *i
   bool is_zero = is_guarded_off(m, instr);
   int64_t stride = is_zero ? 0 : slope_of(m, instr->b);
   char *first = is_zero ? (char *)&zero : first_element(m, operation, instr, stride);
-  char *out = m->registers[operation->out] = can_be_register(stride, count) ? first : home_of(m, operation->out);
+  char *out = m->registers[operation->out] =
+      can_be_register(stride, count) ? first : home_of(m, operation->out);
   if (count == 1)
     operation->access->splat(out, first);
   else if (out != first)
@@ -189,7 +191,8 @@ void mf_machine_fold(mf_machine *machine, int pass) {
 }
 
 /* Whole groups are read and written where they lie. So a block with a part of one goes back over a few
- * positions, where that gives the same results again; or else, if it is long, leaves that part to the next. */
+ * positions, where that gives the same results again; or else, if it is long, leaves that part to the next.
+ */
 static int in_whole_groups(mf_machine *m, const mf_section *section, int count) {
   int missing = -count & (MF_GROUP - 1);
   if (m->done < missing || section->reduces || m->is_in_place || m->code->kernel->scatters)

@@ -126,7 +126,8 @@ static bool is_in_place(const mf_kernel *kernel, const uint64_t *words) {
   for (const mf_instr *written = kernel->instrs; written < end; written++) {
     if (written->kind != MF_IR_BUFFER || !written->op) continue;
     for (const mf_instr *other = kernel->instrs; other < end; other++)
-      if (other->kind == MF_IR_BUFFER && other != written && words[other->immediate] == words[written->immediate])
+      if (other->kind == MF_IR_BUFFER && other != written &&
+          words[other->immediate] == words[written->immediate])
         return true;
   }
   return false;

@@ -196,7 +196,10 @@ static int32_t feed(translator *t, int user, mf_operation operation) {
 
 static mf_link link_of(const mf_instr *instr) {
   if (instr->kind != MF_IR_COMPUTE || instr->motion != MF_VARYING || instr->dtype < MF_F32) return MF_LINKS;
-  return instr->op == MF_P_ADD ? MF_LINK_ADD : instr->op == MF_P_SUB ? MF_LINK_SUB : instr->op == MF_P_MUL ? MF_LINK_MUL : MF_LINKS;
+  return instr->op == MF_P_ADD   ? MF_LINK_ADD
+         : instr->op == MF_P_SUB ? MF_LINK_SUB
+         : instr->op == MF_P_MUL ? MF_LINK_MUL
+                                 : MF_LINKS;
 }
 
 static mf_operation pair_for(translator *t, int id) {
@@ -204,8 +207,10 @@ static mf_operation pair_for(translator *t, int id) {
   bool is_reversed = t->is_paired[second->b];
   const mf_instr *first = &t->instrs[is_reversed ? second->b : second->a];
   mf_link link = is_reversed && second->op == MF_P_SUB ? MF_LINK_SUB_FROM : link_of(second);
-  const int32_t operands[3] = {value(t, first->a), value(t, first->b), value(t, is_reversed ? second->a : second->b)};
-  return loop_for(t, id, t->loops->pair[second->dtype - MF_F32][link_of(first)][link], width_of(second->dtype), operands);
+  const int32_t operands[3] = {value(t, first->a), value(t, first->b),
+                               value(t, is_reversed ? second->a : second->b)};
+  return loop_for(t, id, t->loops->pair[second->dtype - MF_F32][link_of(first)][link],
+                  width_of(second->dtype), operands);
 }
 
 static mf_operation primitive_for(translator *t, int id) {
@@ -213,7 +218,8 @@ static mf_operation primitive_for(translator *t, int id) {
   int rule = mf_primitives[instr->op].rule;
   mf_dtype dtype = mf_working_dtype(rule & MF_GIVES_BOOL ? t->instrs[instr->a].dtype : instr->dtype);
   const int32_t operands[3] = {value(t, instr->a), value(t, instr->b), value(t, instr->c)};
-  mf_operation operation = loop_for(t, id, t->loops->compute[instr->op][dtype], width_of(instr->dtype), operands);
+  mf_operation operation =
+      loop_for(t, id, t->loops->compute[instr->op][dtype], width_of(instr->dtype), operands);
   if (!mf_is_half(instr->dtype) || (rule & MF_IS_EXACT)) return operation;
   return loop_for(t, id, t->loops->snap[instr->dtype - MF_F16], 4, (int32_t[3]){produce(t, operation)});
 }
@@ -280,7 +286,8 @@ static bool is_loaded(const translator *t, int32_t which) {
 
 /* A store outside the vector loop has a block of one lane. */
 static bool is_evenly_spaced(const translator *t, const mf_instr *store) {
-  return (t->instrs[store->b].motion == MF_LINEAR || store->motion != MF_VARYING) && !store->op && !t->code->kernel->scatters;
+  return (t->instrs[store->b].motion == MF_LINEAR || store->motion != MF_VARYING) && !store->op &&
+         !t->code->kernel->scatters;
 }
 
 static void store(translator *t, int id) {
@@ -344,7 +351,8 @@ static void find_pairs(translator *t) {
 /* The value that the instruction would have to copy into memory as it is, or MF_NO_VALUE. */
 static int copied_value(const translator *t, const mf_instr *instr) {
   if (instr->kind == MF_IR_REDUCE) return t->code->kernel->form == MF_FORM_ROWS ? instr->a : MF_NO_VALUE;
-  bool is_copy = instr->kind == MF_IR_STORE && is_evenly_spaced(t, instr) && instr->dtype != MF_BOOL && !mf_is_half(instr->dtype);
+  bool is_copy = instr->kind == MF_IR_STORE && is_evenly_spaced(t, instr) && instr->dtype != MF_BOOL &&
+                 !mf_is_half(instr->dtype);
   return is_copy ? instr->c : MF_NO_VALUE;
 }
 

@@ -51,11 +51,16 @@ run_file() {
   [[ $verdict == ok && $skipped -eq 0 ]] || describe_log "$label" "$log" >"$log.details"
 }
 
+# Custom kernels on the CPU are compiled on the host, and binutils comes with the compiler.
+needs_compiler() {
+  grep -qw nm "$1" && return
+  grep -qE 'mf[._]kernel\b|mf_kernel_' "$1" && { [[ $MOONFUSE_DEVICE == cpu ]] || grep -qw cpu "$1"; }
+}
+
 # start_file LABEL FILE [WRAPPER...]: as soon as a core is free.
 start_file() {
-  # CPU kernels are compiled on the host, and binutils comes with the compiler.
-  if ! host_has compiler && grep -qwE 'cpu|nm' "$2"; then
-    record "$1" skipped 0 0 0 "it may use the CPU, which needs a C compiler"
+  if ! host_has compiler && needs_compiler "$2"; then
+    record "$1" skipped 0 0 0 "it may need a C compiler, for a custom kernel on the CPU"
     return
   fi
   while (($(jobs -pr | wc -l) >= ${KIT_JOBS:-$(nproc)})); do wait -n; done

@@ -96,7 +96,7 @@ if ! host_has no-device; then
 fi
 compilers=(cc gcc clang)
 [[ -z ${MOONFUSE_CC:-} ]] || compilers=("$MOONFUSE_CC")
-find_optional compiler "tried ${compilers[*]}; test files that name the CPU are skipped" "${compilers[@]}"
+find_optional compiler "tried ${compilers[*]}; tests of custom CPU kernels are skipped" "${compilers[@]}"
 find_optional compute-sanitizer "its stage is skipped" compute-sanitizer
 check_peers
 
