@@ -23,8 +23,13 @@ local Integer = typeof("uintptr_t")
 local kinds = {}
 local array_bytes = setmetatable({}, { __mode = "k" })
 
+--- Makes LuaJIT give up a trace, since it cannot compile the making of a closure. One that went through a value's
+--- first use would leave every later use to the interpreter, which makes garbage.
+local function stop_tracing() return function() end end
+
 --- The FFI describes a type only by its declaration, where the derivation nearest the missing name is the outermost.
 local function classify(value)
+  stop_tracing()
   local name = tostring(typeof(value))
   if name:find("()", 1, true) then return false end
   if name:find("%*[%a ]*[)>]") then return { bytes = UNBOUNDED } end
@@ -62,6 +67,7 @@ local known_light, known_count = {}, 0
 
 --- Only full userdata has an environment.
 local function admit_light(value, param)
+  stop_tracing()
   if type(value) ~= "userdata" or debug.getfenv(value) then arguments.reject(param, value, EXPECTED) end
   if cast(Integer, cast("void *", value)) == 0 then
     arguments.reject(param, "NULL", EXPECTED, param .. " must not be NULL")
