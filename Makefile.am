@@ -235,9 +235,11 @@ check_PROGRAMS = \
   tests/c/explicit_test \
   tests/c/gradient_test \
   tests/c/half_test \
+  tests/c/host_data_test \
   tests/c/interpreter_loops_test \
   tests/c/lua_host_test \
   tests/c/math_test \
+  tests/c/monitor_test \
   tests/c/workers_test
 
 # ---- The library ----
@@ -327,6 +329,10 @@ tests_c_api_test_LDADD = $(call link_in_tree,../../) -lm
 tests_c_api_test_DEPENDENCIES = libmoonfuse.la
 tests_c_files_test_LDADD = $(tests_c_api_test_LDADD)
 tests_c_files_test_DEPENDENCIES = libmoonfuse.la
+tests_c_host_data_test_LDADD = $(tests_c_api_test_LDADD)
+tests_c_host_data_test_DEPENDENCIES = libmoonfuse.la
+tests_c_monitor_test_LDADD = $(tests_c_api_test_LDADD) $(LUAJIT_LIBS)
+tests_c_monitor_test_DEPENDENCIES = libmoonfuse.la
 tests_c_lua_host_test_LDADD = $(tests_c_api_test_LDADD) $(LUAJIT_LIBS)
 tests_c_lua_host_test_DEPENDENCIES = libmoonfuse.la
 
@@ -388,7 +394,11 @@ simulator: $(cudasim_libraries)
 cudasim_tests = $(patsubst $(srcdir)/%.c,%,$(wildcard $(srcdir)/tests/c/cudasim_*_test.c))
 
 $(cudasim_tests): %: $(srcdir)/%.c $(wildcard $(srcdir)/tests/c/*.h) $(cudasim_libraries)
-	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< -Wl,--as-needed $(cudasim_libraries) -lm
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< -Wl,--as-needed $(cudasim_libraries) \
+	  $(if $(filter libmoonfuse.la,$^),$(call link_in_tree,../../)) -lm
+
+# This one is a host of the library's, with streams of its own.
+tests/c/cudasim_host_stream_test: libmoonfuse.la
 else
 simulator:
 	@echo "The simulator needs the CUDA toolkit, which configure did not find." >&2; exit 1
@@ -412,4 +422,4 @@ CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
   bin/moonfuse lua/moonfuse.so $(cplusplus_test)
 
 EXTRA_DIST = LICENSE .busted $(cplusplus_test).cpp $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(wildcard \
-  $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/cudasim tests/fixtures tests/spec tests/support bench docs examples scripts)))
+  $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/cudasim tests/fixtures tests/python tests/spec tests/support bench docs examples scripts)))

@@ -39,12 +39,11 @@ end
 ---@param options? { legacy: boolean?, copy: boolean?, device: mf.Device? }
 ---@return mf.Tensor
 function dlpack.from_dlpack(managed, options)
-  if addresses.check(managed, "managed", true) < addresses.UNBOUNDED then
-    arguments.reject("managed", managed, "a pointer, not an array")
-  end
+  local address, bytes = addresses.check(managed, "managed", true)
+  if bytes < addresses.UNBOUNDED then arguments.reject("managed", managed, "a pointer, not an array") end
   options = import_options(options)
   local is_legacy = arguments.flag(options.legacy, "legacy") or ffi.istype(LegacyPointer, managed)
-  local copy, address = arguments.flag(options.copy, "copy"), ffi.cast("void *", managed)
+  local copy = arguments.flag(options.copy, "copy")
   local context = contexts.optional(options.device) or context_for(address, is_legacy)
   return call.result((is_legacy and C.mf_from_dlpack_legacy or C.mf_from_dlpack)(context, address, copy, report))
 end

@@ -1,5 +1,7 @@
--- Copies between tensors and a host's memory. They run in frame loops, so once compiled they make no garbage. The
--- functions that touch cdata have fixed parameters and no loop, so they compile even when their caller does not.
+-- Copies between tensors and a host's memory. They run in frame loops, so once compiled they make no garbage.
+--
+-- The interpreter boxes every pointer that it reads, and neither a call's body nor a side trace that returns to one can
+-- be compiled alone. So only small functions touch cdata, each with no loop and always the same types of argument.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 local addresses = require "moonfuse.addresses"
@@ -21,8 +23,11 @@ local host_data = {}
 ---@field rows? mf.Integer how many of the first rows to copy
 
 -- Arguments and answers of C. Each is filled just before its call, so that no finalizer can come between.
----@type any, any, any
-local row_count, is_ready, shape_sizes = ffi.new("int64_t[1]"), ffi.new("bool[1]"), ffi.new("int64_t[?]", C.MF_MAX_RANK)
+---@type any, any
+local flag, shape_sizes = ffi.new("bool[1]"), ffi.typeof("int64_t[$]", C.MF_MAX_RANK)()
+---@type any
+local row_count = ffi.new("int64_t[1]")
+local ALL_ROWS, SOME_ROWS = ffi.new("int64_t *"), ffi.cast("int64_t *", row_count)
 
 --- As `arguments.options`, for one or two keys, without copying a plain table.
 local function few_options(first, second)
@@ -41,14 +46,13 @@ local row_options, creation_options = few_options("rows"), few_options("dtype", 
 
 local function rows_of(options)
   local rows = row_options(options).rows
-  if not given(rows) then return nil end
+  if not given(rows) then return ALL_ROWS end
   row_count[0] = arguments.integer(rows, "rows")
-  return row_count
+  return SOME_ROWS
 end
 
 --- The bytes that may be touched: those stated, unless the memory is known to end sooner.
-local function extent(pointer, bytes, writes)
-  local known = addresses.check(pointer, "pointer", writes)
+local function extent(known, bytes)
   if not given(bytes) and known < addresses.UNBOUNDED then return known end
   local stated = tonumber(arguments.integer(bytes, "bytes"))
   if stated < 0 then arguments.reject("bytes", bytes, "0 or more") end
@@ -68,7 +72,8 @@ end
 ---@param options? mf.RowOptions
 function host_data.copy_to(x, pointer, bytes, options)
   if type(bytes) == "table" and not given(options) then bytes, options = nil, bytes end
-  download(x, pointer, extent(pointer, bytes, true), rows_of(options))
+  local address, known = addresses.check(pointer, "pointer", true)
+  download(x, address, extent(known, bytes), rows_of(options))
 end
 
 local function upload(x, pointer, bytes, rows)
@@ -83,7 +88,8 @@ end
 ---@return mf.Tensor x
 function host_data.copy_from_(x, pointer, bytes, options)
   if type(bytes) == "table" and not given(options) then bytes, options = nil, bytes end
-  upload(x, pointer, extent(pointer, bytes, false), rows_of(options))
+  local address, known = addresses.check(pointer, "pointer", false)
+  upload(x, address, extent(known, bytes), rows_of(options))
   return x
 end
 
@@ -105,10 +111,10 @@ end
 ---@param options? mf.CreateOptions
 ---@return mf.Tensor
 function host_data.from_pointer(pointer, shape, options)
-  local bytes = addresses.check(pointer, "pointer", false)
+  local address, bytes = addresses.check(pointer, "pointer", false)
   options = creation_options(options)
   local dtype, context = dtypes.optional(options.dtype), contexts.optional(options.device) or contexts.current()
-  return create(context, pointer, bytes, dtype, sizes_of(shape))
+  return (create(context, address, bytes, dtype, sizes_of(shape)))
 end
 
 -- ---- Readbacks ----
@@ -119,38 +125,46 @@ local Readback
 -- What `pointer` last gave for each, so that it can give the same cdata again.
 local data_of = setmetatable({}, { __mode = "k" })
 
+local function has_arrived(own)
+  check(C.mf_readback_ready(own, flag, report))
+  return flag[0]
+end
+
+local function wait_for(own) check(C.mf_readback_wait(own, report)) end
+
+local function is_at(own, address) return C.mf_readback_data(own) == address end
+
+local function size_of(own) return (tonumber(C.mf_readback_bytes(own))) end
+
 ---@class mf.Readback
 local readback = {}
 
 --- Whether the copy has arrived. It never waits.
 ---@return boolean
-function readback:ready()
-  check(C.mf_readback_ready(Readback.pointer(self, "self"), is_ready, report))
-  return is_ready[0]
-end
+function readback:ready() return (has_arrived(Readback.pointer(self, "self"))) end
 
 --- Waits until it has.
-function readback:wait() check(C.mf_readback_wait(Readback.pointer(self, "self"), report)) end
+function readback:wait() wait_for(Readback.pointer(self, "self")) end
 
 --- The copy as a `void *`, after waiting for it. It lasts until the readback is reused, freed or collected.
 ---@return ffi.cdata*
 function readback:pointer()
   local own = Readback.pointer(self, "self")
-  check(C.mf_readback_wait(own, report))
-  if C.mf_readback_data(own) ~= data_of[self] then data_of[self] = C.mf_readback_data(own) end
+  wait_for(own)
+  if not (data_of[self] and is_at(own, data_of[self])) then data_of[self] = C.mf_readback_data(own) end
   return data_of[self]
 end
 
 --- The size of the copy.
 ---@return integer
-function readback:bytes() return (tonumber(C.mf_readback_bytes(Readback.pointer(self, "self")))) --[[@as integer]] end
+function readback:bytes() return (size_of(Readback.pointer(self, "self"))) --[[@as integer]] end
 
 Readback = objects.class {
   name = "readback",
   release = C.mf_readback_release,
   methods = readback,
   describe = function(own)
-    return ("of %d bytes from %s"):format(tonumber(C.mf_readback_bytes(own)), contexts.name(C.mf_readback_context(own)))
+    return ("of %d bytes from %s"):format(size_of(own), contexts.name(C.mf_readback_context(own)))
   end,
 }
 

@@ -10,6 +10,7 @@ time_limit=1800
 
 command=("$file")
 [[ $file != *.lua ]] || command=(luajit "$(command -v busted)" --output=scripts/lib/busted_output.lua "${@:3}")
+[[ $file != *.py ]] || command=("${MOONFUSE_PYTHON:?}" "$file")
 
 status=0
 output=$(timeout --foreground "$time_limit" "${command[@]}" 2>&1 </dev/null) || status=$?

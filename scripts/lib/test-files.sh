@@ -8,10 +8,11 @@
 longest_first=(random_graph convolution same_bits unary binary reduction casts examples movement indexing products
   fft sizes accuracy laziness collector math gpu_kit)
 
-# test_files_in PATH: the specs and C tests in a folder, or the one that is named.
+# test_files_in PATH: the specs, C tests and Python tests in a folder, or the one that is named.
 test_files_in() {
   local file
-  find "$1" -name '*_spec.lua' -o -name '*_test.c' -o -name '*_test.cpp' | sort | while IFS= read -r file; do
+  find "$1" -name '*_spec.lua' -o -name '*_test.c' -o -name '*_test.cpp' -o -name '*_test.py' |
+    sort | while IFS= read -r file; do
     echo "${file#"$root/"}"
   done
 }
@@ -26,6 +27,8 @@ belongs_in() {
   tests/spec/nn_differences_spec.lua) [[ $1 != simulated ]] ;;
   # It runs its copy of the kit on the CPU.
   tests/spec/gpu_kit_spec.lua) [[ $1 == cpu ]] ;;
+  # NumPy's memory is the CPU's.
+  tests/python/*) [[ $1 == cpu ]] ;;
   # Only through the public header does a C test reach the default device.
   tests/c/*) [[ $1 != simulated ]] || grep -q '^#include "moonfuse.h"' "$root/$2" ;;
   esac

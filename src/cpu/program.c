@@ -14,7 +14,7 @@ enum {
   /* In units of a kernel's cost: less than this is not worth waking a worker for. */
   PIECE_WORK = 1 << 18,
   PIECES_PER_THREAD = 8,
-  PIECES_BETWEEN_STOPS = 32, /* of that least size: a millisecond or two */
+  WORK_BETWEEN_STOPS = 1 << 23, /* a millisecond or two */
   MAP_GRANULE = 1024,
   /* After this many failures in a row, "auto" takes the compiler to be missing or broken. */
   MOST_FAILURES = 3
@@ -119,7 +119,8 @@ static bool run_tasks(mf_context *context, mf_c_entry *entry, void *argument, co
     return true;
   }
   int64_t even = tasks->count / context->threads / PIECES_PER_THREAD;
-  grain = mf_larger(grain, context->stop ? mf_smaller(even, grain * PIECES_BETWEEN_STOPS) : even);
+  int64_t brief = WORK_BETWEEN_STOPS / (kernel->cost + 1) / mf_larger(tasks->positions, 1);
+  grain = mf_larger(grain, context->stop ? mf_smaller(even, brief) : even);
   if (kernel->form == MF_FORM_MAP) grain = mf_divide_up(grain, MAP_GRANULE) * MAP_GRANULE;
   return mf_cpu_share(context, entry, argument, tasks->count, grain, error);
 }
