@@ -143,6 +143,7 @@ libinternal_la_SOURCES = \
   src/ops/index_range.c \
   src/ops/join.c \
   src/ops/literal.c \
+  src/ops/locate.c \
   src/ops/mask.c \
   src/ops/move.c \
   src/ops/product.c \
@@ -221,8 +222,13 @@ libloops_la_SOURCES = \
 libloops_la_CFLAGS = $(AM_CFLAGS) -fopenmp-simd -fno-math-errno -fno-trapping-math -fno-strict-aliasing
 
 moonfuse_SOURCES = \
+  src/cli/editor.c \
+  src/cli/history.c \
+  src/cli/interrupt.c \
   src/cli/main.c \
+  src/cli/modules.c \
   src/cli/options.c \
+  src/cli/prompt.c \
   src/cli/report.c
 
 # Each is built from the .c file of its name, and linked with all of the library's internals.
@@ -292,7 +298,16 @@ $(declarations): $(srcdir)/src/moonfuse.h
 # ---- The command, and the module for a stock luajit ----
 
 bin_PROGRAMS = moonfuse
-moonfuse_LDADD = libmoonfuse.la $(LUAJIT_LIBS)
+nodist_moonfuse_SOURCES = embedded/command_sources.c
+moonfuse_LDADD = libmoonfuse.la $(LUAJIT_LIBS) -ldl
+
+# The prompt and the help, which are no part of the library.
+command_folders = $(addprefix $(srcdir)/lua/moonfuse/,command help)
+command_files = $(sort $(wildcard $(command_folders:=/*.lua)))
+
+embedded/command_sources.c: $(command_files) $(command_folders) $(embed)
+	$(AM_V_GEN)$(SHELL) $(embed) $@ cli/modules.h cli_lua_sources \
+	  $(foreach file,$(command_files),$(subst /,.,$(file:$(srcdir)/lua/%.lua=%)) $(file))
 
 luamoduledir = $(libdir)/lua/5.1
 
@@ -308,7 +323,7 @@ link_in_tree = .libs/libmoonfuse.so -Wl,-rpath,'$$ORIGIN/$(1).libs'
 
 bin/moonfuse: $(moonfuse_OBJECTS) libmoonfuse.la
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && \
-	  $(CC) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(moonfuse_OBJECTS) $(call link_in_tree,../) $(LUAJIT_LIBS)
+	  $(CC) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(moonfuse_OBJECTS) $(call link_in_tree,../) $(LUAJIT_LIBS) -ldl
 
 lua/moonfuse.so: | libmoonfuse.la
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && rm -f $@ && $(LN_S) ../.libs/libmoonfuse.so $@
@@ -419,7 +434,7 @@ tidy/%:
 # ---- Cleaning and distribution ----
 
 CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
-  bin/moonfuse lua/moonfuse.so $(cplusplus_test)
+  $(nodist_moonfuse_SOURCES) bin/moonfuse lua/moonfuse.so $(cplusplus_test)
 
-EXTRA_DIST = LICENSE .busted $(cplusplus_test).cpp $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(wildcard \
+EXTRA_DIST = LICENSE .busted $(cplusplus_test).cpp $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(command_files) $(wildcard \
   $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/cudasim tests/fixtures tests/python tests/spec tests/support bench docs examples scripts)))

@@ -177,6 +177,11 @@ typedef struct mf_stats {
 /* Usable GPUs: "cuda:0" up to one less than this. */
 MF_API int mf_cuda_device_count(void);
 
+/* Each writes a path, or fails with the reason why there is none: the C compiler of CPU kernels, and the
+ * folder in which a new context keeps compiled kernels, which is created if need be. */
+MF_API bool mf_locate_compiler(char *path, size_t bytes, mf_error *error);
+MF_API bool mf_locate_cache(char *path, size_t bytes, mf_error *error);
+
 /* Opens "cpu", "cuda" or "cuda:N". NULL means MOONFUSE_DEVICE, else a GPU if there is one, else the CPU.
  * MOONFUSE_THREADS, MOONFUSE_CACHE_DIR and MOONFUSE_JIT give the first settings. */
 MF_API mf_context *mf_context_create(const char *device, mf_error *error);

@@ -75,6 +75,7 @@ function objects.class(definition)
   end
   if definition.length then
     metatable.__len = function(object) return call.run("len", definition.length, object) end
+    metatable.methods = methods -- for the prompt, which calls no `__index`
     -- What has a length invites indexing, and nil would pass for an element.
     metatable.__index = function(_, key)
       if type(key) == "string" then return methods[key] end

@@ -29,6 +29,7 @@ need_build_tools() {
   need_library libxxhash libxxhash-dev
   need_library openblas libopenblas-dev
   need_library fftw3 libfftw3-dev
+  need_library libedit libedit-dev
 }
 
 # locked COMMAND...: one at a time in a checkout, whose build folders all share the files that Autotools

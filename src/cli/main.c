@@ -1,5 +1,8 @@
 /* The moonfuse command: LuaJIT, with the module in the global `mf`. */
+#include "cli/editor.h"
+#include "cli/modules.h"
 #include "cli/options.h"
+#include "cli/prompt.h"
 #include "cli/report.h"
 #include "moonfuse.h"
 
@@ -8,7 +11,6 @@
 #include <lualib.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool names_script(const cli_options *options) { return options->script < options->argc; }
 static bool names_work(const cli_options *options) { return names_script(options) || options->chunk_count; }
@@ -48,22 +50,58 @@ static void run_script(lua_State *state, const char *path, char **arguments, int
   lua_call(state, count, 0);
 }
 
-/* Runs in protected mode, with the options as its argument. */
-static int run_all(lua_State *state) {
+/* ---- Stages, which run in protected mode with the options as their argument ---- */
+
+static int set_up(lua_State *state) {
   const cli_options *options = lua_touserdata(state, 1);
   luaL_openlibs(state);
+  cli_preload_modules(state);
   set_arg(state, options);
-  open_moonfuse(state, options->device);
-
-  for (int i = 0; i < options->chunk_count; i++) run_chunk(state, options->chunks[i]);
-  if (names_script(options)) {
-    char **script = options->argv + options->script;
-    run_script(state, options->script_from_stdin ? NULL : *script, script + 1,
-               options->argc - options->script - 1);
-  } else if (!names_work(options)) {
-    run_script(state, NULL, NULL, 0);
-  }
+  open_moonfuse(state, options->info ? NULL : options->device);
   return 0;
+}
+
+static int print_info(lua_State *state) {
+  const cli_options *options = lua_touserdata(state, 1);
+  cli_push_function(state, "moonfuse.command.info", "print");
+  lua_pushstring(state, cli_editor_load());
+  lua_pushstring(state, options->device);
+  lua_call(state, 2, 0);
+  return 0;
+}
+
+static int run_work(lua_State *state) {
+  const cli_options *options = lua_touserdata(state, 1);
+  for (int i = 0; i < options->chunk_count; i++) run_chunk(state, options->chunks[i]);
+  if (!names_script(options)) return 0;
+  char **script = options->argv + options->script;
+  run_script(state, options->script_from_stdin ? NULL : *script, script + 1,
+             options->argc - options->script - 1);
+  return 0;
+}
+
+/* A stage fails by raising an error, which is reported here, or by returning false. */
+static bool run_stage(lua_State *state, lua_CFunction stage, cli_options *options) {
+  lua_settop(state, 0);
+  lua_pushcfunction(state, cli_describe_error);
+  lua_pushcfunction(state, stage);
+  lua_pushlightuserdata(state, options);
+  if (lua_pcall(state, 1, 1, 1) == 0) return lua_isnil(state, -1) || lua_toboolean(state, -1);
+  /* What the script printed comes first where both streams go to one place. */
+  fflush(stdout);
+  const char *description = lua_tostring(state, -1);
+  fprintf(stderr, "moonfuse: %s\n", description ? description : "an error that cannot be described");
+  return false;
+}
+
+static bool run_stages(lua_State *state, cli_options *options) {
+  if (!run_stage(state, set_up, options)) return false;
+  if (options->info) return run_stage(state, print_info, options);
+  bool succeeded = run_stage(state, run_work, options);
+  /* Also after a failure, whose remains are worth a look. */
+  if (options->interactive || !names_work(options))
+    return run_stage(state, cli_run_prompt, options) && succeeded;
+  return succeeded;
 }
 
 static bool run_lua(cli_options *options) {
@@ -72,18 +110,9 @@ static bool run_lua(cli_options *options) {
     fputs("moonfuse: not enough memory for a Lua state\n", stderr);
     return false;
   }
-  lua_pushcfunction(state, cli_describe_error);
-  lua_pushcfunction(state, run_all);
-  lua_pushlightuserdata(state, options);
-  bool failed = lua_pcall(state, 1, 0, 1) != 0;
-  if (failed) {
-    /* What the script printed comes first where both streams go to one place. */
-    fflush(stdout);
-    const char *description = lua_tostring(state, -1);
-    fprintf(stderr, "moonfuse: %s\n", description ? description : "an error that cannot be described");
-  }
+  bool succeeded = run_stages(state, options);
   lua_close(state);
-  return !failed;
+  return succeeded;
 }
 
 static bool perform(cli_options *options) {
@@ -94,10 +123,6 @@ static bool perform(cli_options *options) {
   if (options->version) {
     printf("Moonfuse %s (%s)\n", mf_version(), LUAJIT_VERSION);
     return true;
-  }
-  if (!names_work(options) && isatty(STDIN_FILENO)) {
-    cli_print_usage(stderr);
-    return false;
   }
   return run_lua(options);
 }

@@ -6,15 +6,17 @@
 void cli_print_usage(FILE *stream) {
   fputs("usage: moonfuse [options] [script [args...]]\n"
         "Runs Lua under LuaJIT, with the module \"moonfuse\" in the global `mf`.\n"
+        "With nothing to run it starts a prompt, which also takes piped input.\n"
         "\n"
         "  -e CODE        run CODE, before any script; may be repeated\n"
+        "  -i             start the prompt afterwards\n"
         "  --device NAME  compute on cpu, cuda or cuda:N; the default is MOONFUSE_DEVICE,\n"
         "                 else a GPU if there is one\n"
+        "  --info         show the devices, libraries, compiler and cache\n"
         "  --version      print the version\n"
         "  -h, --help     print this text\n"
         "  --             end the options\n"
-        "  -              read the script from standard input, which is also done when it\n"
-        "                 is not a terminal and there is nothing else to run\n",
+        "  -              read the script from standard input\n",
         stream);
 }
 
@@ -36,6 +38,10 @@ static bool parse_option(cli_options *options, int *at) {
     options->chunks[options->chunk_count++] = option + 2;
   } else if (strncmp(option, device_prefix, strlen(device_prefix)) == 0) {
     options->device = option + strlen(device_prefix);
+  } else if (strcmp(option, "-i") == 0) {
+    options->interactive = true;
+  } else if (strcmp(option, "--info") == 0) {
+    options->info = true;
   } else if (strcmp(option, "--version") == 0) {
     options->version = true;
   } else if (strcmp(option, "--help") == 0 || strcmp(option, "-h") == 0) {

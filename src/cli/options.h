@@ -9,7 +9,8 @@
 typedef struct cli_options {
   int argc;
   char **argv;
-  bool help, version;
+  bool help, version, info;
+  bool interactive;    /* -i */
   const char *device;  /* NULL for the default */
   const char **chunks; /* the code of each -e, in order; owned */
   int chunk_count;

@@ -1,23 +1,18 @@
 #include "cli/report.h"
 
+#include "cli/modules.h"
+
 #include <lauxlib.h>
 #include <stdbool.h>
 #include <string.h>
 
 enum { ERROR_VALUE = 1, MAX_FRAMES = 20 };
 
-/* The embedded modules are named "@moonfuse/NAME.lua". A script in a checkout called moonfuse starts alike,
- * but lies in a further folder. */
-static bool is_embedded(const char *source) {
-  static const char prefix[] = "@moonfuse/";
-  return strncmp(source, prefix, strlen(prefix)) == 0 && !strchr(source + strlen(prefix), '/');
-}
-
 /* Moves `level` outwards to the next frame of the user's own Lua code. False when there is none. */
 static bool next_script_frame(lua_State *state, int *level, lua_Debug *frame) {
   while (lua_getstack(state, ++*level, frame)) {
     lua_getinfo(state, "Sln", frame);
-    if (frame->currentline > 0 && !is_embedded(frame->source)) return true;
+    if (frame->currentline > 0 && !cli_is_embedded(frame->source)) return true;
   }
   return false;
 }
@@ -53,6 +48,25 @@ static void append_frames(lua_State *state) {
   }
 }
 
+static int push_suggestion(lua_State *state) {
+  cli_push_function(state, "moonfuse.command.suggest", "for_error");
+  lua_pushvalue(state, 1);
+  lua_call(state, 1, 1);
+  return 1;
+}
+
+/* Appends the name that a misspelt one may stand for. */
+static void append_suggestion(lua_State *state, const char *message) {
+  if (!strstr(message, "(a nil value)")) return;
+  lua_pushliteral(state, "\n  ");
+  lua_pushcfunction(state, push_suggestion);
+  lua_pushstring(state, message);
+  if (lua_pcall(state, 1, 1, 0) == 0 && lua_isstring(state, -1))
+    lua_concat(state, 3);
+  else
+    lua_pop(state, 2);
+}
+
 int cli_describe_error(lua_State *state) {
   const char *message = push_message(state);
   const char *code = push_field(state, "code");
@@ -61,5 +75,6 @@ int cli_describe_error(lua_State *state) {
   else
     lua_pushstring(state, message);
   append_frames(state);
+  append_suggestion(state, message);
   return 1;
 }

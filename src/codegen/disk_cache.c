@@ -74,13 +74,19 @@ static const char *absolute_path_in(const char *variable) {
   return path && path[0] == '/' ? path : NULL;
 }
 
-char *mf_cache_prepare_default(void) {
+char *mf_cache_prepare_default(mf_error *error) {
   const char *caches = absolute_path_in("XDG_CACHE_HOME"), *home = absolute_path_in("HOME");
-  if (!caches && !home) return NULL;
+  if (!caches && !home) {
+    (void)MF_FAIL(error, MF_IO_ERROR, "cannot find {}: neither XDG_CACHE_HOME nor HOME is an absolute path",
+                  MF_TEXT("path", "~/.cache"), MF_INT("errno", ENOENT));
+    return NULL;
+  }
   char folder[MF_PATH_BYTES];
   int length =
       snprintf(folder, sizeof folder, "%s%s/moonfuse", caches ? caches : home, caches ? "" : "/.cache");
-  return length < MF_PATH_BYTES ? mf_cache_prepare(folder, NULL) : NULL;
+  if (length < MF_PATH_BYTES) return mf_cache_prepare(folder, error);
+  mf_fail_io(error, "create", folder, ENAMETOOLONG);
+  return NULL;
 }
 
 /* ---- Entries ---- */

@@ -16,7 +16,7 @@ typedef struct mf_cache_entry {
  * Returns its absolute path, to be freed, or NULL with MF_IO_ERROR. */
 char *mf_cache_prepare(const char *folder, mf_error *error);
 /* The prepared default folder, or NULL. */
-char *mf_cache_prepare_default(void);
+char *mf_cache_prepare_default(mf_error *error);
 
 /* `toolchain` holds all else that decides the output: options, compiler version and target. `folder` may
  * be NULL. */

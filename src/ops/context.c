@@ -70,7 +70,7 @@ static bool apply_environment(mf_context *context, mf_error *error) {
   if (threads && !set_threads(context, "MOONFUSE_THREADS", parse_count(threads), error)) return false;
   if (jit && !set_jit(context, "MOONFUSE_JIT", jit, error)) return false;
   if (folder) return set_cache_dir(context, folder, error);
-  context->cache_dir = mf_cache_prepare_default();
+  context->cache_dir = mf_cache_prepare_default(NULL);
   return true;
 }
 

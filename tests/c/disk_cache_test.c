@@ -88,13 +88,13 @@ static void refuses_unusable_folders(void) {
 static void finds_the_default_folder(void) {
   setenv("HOME", under_root("home"), 1);
   setenv("XDG_CACHE_HOME", under_root("caches"), 1);
-  CHECK(is_path(mf_cache_prepare_default(), "caches/moonfuse"));
+  CHECK(is_path(mf_cache_prepare_default(NULL), "caches/moonfuse"));
   setenv("XDG_CACHE_HOME", "relative", 1);
-  CHECK(is_path(mf_cache_prepare_default(), "home/.cache/moonfuse"));
+  CHECK(is_path(mf_cache_prepare_default(NULL), "home/.cache/moonfuse"));
   unsetenv("XDG_CACHE_HOME");
-  CHECK(is_path(mf_cache_prepare_default(), "home/.cache/moonfuse"));
+  CHECK(is_path(mf_cache_prepare_default(NULL), "home/.cache/moonfuse"));
   unsetenv("HOME");
-  CHECK(mf_cache_prepare_default() == NULL);
+  CHECK(mf_cache_prepare_default(NULL) == NULL);
 }
 
 static void keys_on_toolchain_and_source(void) {
