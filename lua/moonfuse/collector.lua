@@ -42,14 +42,15 @@ local function bytes_of(stats) return (tonumber(stats.bytes_in_use + stats.graph
 
 -- One context, the usual case, meets no loop, which would keep the caller's own loop from compiling.
 local function is_past_threshold()
-  local first = watched[1]
+  local accounts = watched -- which a finalizer may replace
+  local first = accounts[1]
   if not first then return false end
   local total = bytes_of(first.stats)
   if total > first.review_at then return true end
-  if watched[2] then
-    for i = 2, #watched do
-      local bytes = bytes_of(watched[i].stats)
-      if bytes > watched[i].review_at then return true end
+  if accounts[2] then
+    for i = 2, #accounts do
+      local bytes = bytes_of(accounts[i].stats)
+      if bytes > accounts[i].review_at then return true end
       total = total + bytes
     end
   end

@@ -242,7 +242,11 @@ function methods:prepare(...)
 end
 
 --- Forgets every trace, and so the values and tensors that they captured.
-methods.reset = call.define("reset", function(compiled) busy.when_idle(drop_all, state_of(compiled).traces) end)
+methods.reset = call.define("reset", function(compiled)
+  local traces, forgotten = state_of(compiled).traces, {}
+  for i = 1, #traces do forgotten[i] = table.remove(traces) end
+  busy.when_idle(drop_all, forgotten)
+end)
 
 local compile_options = arguments.options("shapes", "static")
 

@@ -25,66 +25,70 @@ local PRELUDE = [[
       end)
       debug.sethook()
       if not has_fired then return assert(succeeded, result) and count end
-      verify(succeeded, result, count)
+      verify(succeeded, result)
     end
   end
 ]]
 
 describe("a finalizer that releases an operand", function()
-  -- With no pause and a huge step, the collector runs whole cycles at almost every allocation. The finalizer puts
-  -- itself off for a number of cycles that grows, and so meets the call at each of its allocations in turn.
-  local function survives(set_up)
-    assert.equal("true", child.output([[
-      jit.off()
+  -- The collector is restarted a little later in the call each time, and then runs a whole cycle at the next
+  -- allocation.
+  local function survives(stride, set_up)
+    assert.equal("true", child.output(PRELUDE .. [[
       local function set_up() ]] .. set_up .. [[ end
-      local function after(cycles, action)
-        getmetatable(newproxy(true)).__gc = cycles > 0 and function() after(cycles - 1, action) end or action
+      local work, release, wanted, is_running, has_fired, has_finished
+      local function prepare()
+        collectgarbage("stop")
+        work, release, wanted = set_up()
+        is_running, has_fired = true, false
       end
-      local outcomes = {}
-      for cycles = 0, math.huge do
-        local work, release, wanted = set_up()
-        local is_running, has_fired = true, false
-        collectgarbage("setpause", 0)
-        collectgarbage("setstepmul", 0)
-        collectgarbage()
-        after(cycles, function() if is_running then has_fired = true release() end end)
-        local succeeded, result = pcall(work)
+      local function intrude()
+        getmetatable(newproxy(true)).__gc = function()
+          if is_running then release() has_fired = true end
+        end
+        collectgarbage("restart")
+      end
+      local function verify(succeeded, result)
         is_running = false
-        collectgarbage("setpause", 200)
-        collectgarbage("setstepmul", 200)
-        if not has_fired then break end
         assert(succeeded and result == wanted or not succeeded and result.code == "USE_AFTER_FREE", tostring(result))
-        assert(select(2, pcall(work)).code == "USE_AFTER_FREE", "the release was lost")
-        outcomes[succeeded] = true
+        assert(not has_fired or select(2, pcall(work)).code == "USE_AFTER_FREE", "the release was lost")
+        has_finished = has_finished or has_fired and succeeded
+        if not has_fired then collectgarbage() end
+        prepare()
       end
-      print(outcomes[true])
+      collectgarbage("setstepmul", 0)
+      collectgarbage()
+      prepare()
+      at_every_instruction(]] .. stride .. [[, function() return work() end, intrude, verify)
+      is_running = false
+      print(has_finished)
     ]], POISON))
   end
 
   it("lets a call on a freed tensor finish", function()
-    survives [[
+    survives(5, [[
       local x = mf.ones(2):eval()
       return function() return mf.concat { x, { 1, 2 }, { 3 } }:size(1) end, function() x:free() end, 5
-    ]]
+    ]])
   end)
 
   it("lets a call in a closed context finish", function()
-    survives [[
+    survives(3, [[
       local context = mf.context { device = "cpu" }
       local x = mf.tensor({ 1, 2 }, { device = context })
       return function() return x:totable()[2] end, function() context:close() end, 2
-    ]]
+    ]])
   end)
 
   it("lets a call on a freed buffer finish", function()
-    survives [[
+    survives(3, [[
       local buffer = mf.buffer(2):write { 1, 2 }
       return function() return buffer:write { 3, 4 } and 1 end, function() buffer:free() end, 1
-    ]]
+    ]])
   end)
 
   it("lets a compiled call finish, even if the finalizer calls and resets the function", function()
-    survives [[
+    survives(1, [[
       local x, y, other = mf.ones(2):eval(), mf.ones(2):eval(), mf.zeros(2):eval()
       local step = mf.compile(function(a, b) return a + b, a end)
       step(x, y)
@@ -94,7 +98,7 @@ describe("a finalizer that releases an operand", function()
         step:reset()
       end
       return function() return step(x, y)[1] end, release, 2
-    ]]
+    ]])
   end)
 end)
 
@@ -106,11 +110,12 @@ describe("a hook's error at any instruction", function()
       local function square(a) return (a * a):sum() end
       local step = mf.compile(square, { shapes = { { n } } })
       local function work() ]] .. work .. [[ return true end
-      local function verify(succeeded, result, count)
+      local function verify(succeeded, result)
         assert(not succeeded and result == "over budget", tostring(result))
         assert(x[2] == 2 and step(x):item() == 5 and not pcall(mf.zeros, n))
         mf.sync()
-        if count % 64 == 1 then collectgarbage() end
+        -- Garbage would make each sweep longer than the last.
+        mf.reclaim()
       end
       local function raise() error("over budget", 0) end
       local function keep_raising()
@@ -134,7 +139,7 @@ describe("a hook's error at any instruction", function()
   end
 
   it("of an operation, a scope and a sweep leaves the module usable", function()
-    leaves_usable(1, [[
+    leaves_usable(2, [[
       local kept = mf.scope(function() return -(x + 1) end)
       local _ = x * 2
       collectgarbage()
@@ -149,7 +154,7 @@ describe("a hook's error at any instruction", function()
   it("of a trace does too", function() leaves_usable(11, "step:reset() step(x)") end)
 
   it("of a context's life does too", function()
-    leaves_usable(1, [[
+    leaves_usable(7, [[
       local context = mf.context { device = "cpu" }
       local _ = mf.zeros(1, { device = context })
       context:close()

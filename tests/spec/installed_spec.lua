@@ -38,7 +38,7 @@ describe("the installed library", function()
 
   it("exports the functions of its header, and nothing else", function()
     local header = output "cc -E -P -DMF_DECLARATIONS_ONLY $(pkg-config --variable=includedir moonfuse)/moonfuse.h"
-    local declared = sorted_matches(header, "([%w_]+)%([^*]")
+    local declared = sorted_matches(header:gsub("typedef[^;]*;", ""), "([%w_]+)%([^*]")
     local exported = sorted_matches(output("nm --dynamic --defined-only " .. libdir .. "/libmoonfuse.so"), "(%S+)\n")
     assert.same(declared, exported)
     assert.is_true(#exported > 100)
