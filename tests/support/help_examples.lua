@@ -24,6 +24,7 @@ local function run(entry)
   setfenv(assert(load(table.concat(lines, "\n"), "=example")), environment)()
 end
 
+io.output("plots.txt")
 local count, device = 0, mf.device()
 for _, topic in ipairs(manual.topics) do
   for _, entry in ipairs(topic.entries) do
@@ -33,4 +34,4 @@ for _, topic in ipairs(manual.topics) do
     count = count + 1
   end
 end
-io.write(count, " examples\n")
+io.stdout:write(count, " examples\n")

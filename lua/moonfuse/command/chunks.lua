@@ -102,7 +102,8 @@ end
 ---@param globals table
 ---@return table environment, table<string, true> declared
 function chunks.environment(globals)
-  local environment, declared = { [IDENTITY] = function(...) return ... end }, {}
+  local environment, declared = {}, {}
+  rawset(environment, IDENTITY, function(...) return ... end)
   environment[chunks.DECLARATIONS] = setmetatable({}, {
     __newindex = function(_, name, value)
       declared[name] = true

@@ -11,10 +11,12 @@ local PATH_BYTES = 4096
 local function row(name, text) io.stdout:write(("  %-10s %s\n"):format(name, text)) end
 local function heading(text) io.stdout:write("\n", text, "\n") end
 
-local function missing(failure)
-  if type(failure) ~= "table" then return "missing: " .. tostring(failure) end
-  return "missing: " .. (failure.fields.reason or failure.message:gsub("^[%w_]+: ", ""))
+local function cause(failure)
+  if type(failure) ~= "table" then return tostring(failure) end
+  return failure.fields.reason or (failure.message:gsub("^[%w_]+: ", ""))
 end
+
+local function missing(failure) return "missing: " .. cause(failure) end
 
 --- The files in this process whose names start so. A library's real name often holds its version.
 local function mapped(start)
@@ -68,7 +70,7 @@ local function describe_compiler(cpu)
   local path, absence = located(C.mf_locate_compiler)
   local works, failure = true, nil
   if path and cpu then works, failure = pcall(compile, cpu) end
-  if not works then absence = ("%s does not work: %s"):format(path, failure.message:gsub("^[%w_]+: ", "")) end
+  if not works then absence = ("%s does not work: %s"):format(path, cause(failure)) end
   row("compiler", absence or path)
 end
 

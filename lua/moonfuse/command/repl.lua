@@ -127,8 +127,9 @@ local function timed(run)
 end
 
 function Session:execute(chunk, source, is_timed)
+  setfenv(chunk.run, self.environment)
   -- A compiled loop calls no hook, so Ctrl-C could not stop it.
-  jit_off(setfenv(chunk.run, self.environment), true)
+  if self.console.input_is_terminal then jit_off(chunk.run, true) end
   local results, timing
   if is_timed then results, timing = timed(chunk.run) else results = pack(chunk.run()) end
   if results.n > 0 then

@@ -30,8 +30,9 @@ local function leaf(value)
   if type(value) == "string" then return quoted(value) end
   local succeeded, text = pcall(mf.is_tensor(value) and brief_tensor or tostring, value)
   if succeeded and type(text) == "string" then return text end
-  if type(text) == "table" and rawget(text, "code") == "INTERRUPTED" then error(text, 0) end
-  return ("<%s>"):format(mf.is_error(text) and text.code or "__tostring failed")
+  local code = type(text) == "table" and rawget(text, "code")
+  if code == "INTERRUPTED" then error(text, 0) end
+  return ("<%s>"):format(mf.is_error(text) and code or "__tostring failed")
 end
 
 local function is_plain_table(value)
