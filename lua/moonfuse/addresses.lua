@@ -42,8 +42,8 @@ local function examine_cdata(value, param)
   if kinds[number] == "other" or tonumber(cast(Integer, value)) == number then
     arguments.reject(param, value, EXPECTED)
   end
-  local is_writable = pcall(Address, value)
-  if not (is_writable or pcall(ReadAddress, value)) then
+  local is_writable = pcall(ffi.new, Address, value)
+  if not (is_writable or pcall(ffi.new, ReadAddress, value)) then
     arguments.reject(param, value, "a pointer to memory that is not volatile")
   end
   return memory_at(value, param, kinds[number] == "array" and ffi.sizeof(value), is_writable)

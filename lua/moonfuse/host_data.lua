@@ -189,7 +189,7 @@ function host_data.read_async(x, previous, options)
   if type(previous) == "table" and not given(options) then previous, options = nil, previous end
   if not given(previous) then return read_first(x, options) end
   read_again(x, previous, rows_of(options))
-  return previous
+  return previous --[[@as mf.Readback]]
 end
 
 return call.define_all(host_data)

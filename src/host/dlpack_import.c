@@ -32,7 +32,7 @@ static bool refuse(mf_call *call, const char *reason) {
 }
 
 static offer versioned_offer(mf_call *call, struct DLManagedTensorVersioned *managed) {
-  if (!mf_check_present(call, managed, "managed") ||
+  if (!mf_check_present(call, managed, "managed") || !managed ||
       (managed->major != MF_DL_MAJOR &&
        !MF_REFUSE(call, MF_UNSUPPORTED, "{}, and this is {}.{}; is it the legacy struct?",
                   MF_TEXT("reason", "only major version 1 of DLPack is known"), MF_INT(NULL, managed->major),
@@ -42,7 +42,7 @@ static offer versioned_offer(mf_call *call, struct DLManagedTensorVersioned *man
 }
 
 static offer legacy_offer(mf_call *call, struct DLManagedTensor *managed) {
-  if (!mf_check_present(call, managed, "managed")) return (offer){.tensor = NULL};
+  if (!mf_check_present(call, managed, "managed") || !managed) return (offer){.tensor = NULL};
   return (offer){&managed->tensor, false, {release_legacy, managed}};
 }
 
@@ -140,7 +140,8 @@ static mf_node *node_for(mf_call *call, const mf_dl_tensor *tensor, bool copy) {
 /* The copy is finished before the memory goes back. */
 static mf_tensor *import(mf_call *call, offer given, bool copy) {
   mf_context *context = call->b.context;
-  mf_node *node = given.tensor ? node_for(call, given.tensor, copy) : NULL;
+  if (!given.tensor) return mf_call_tensor(call, NULL);
+  mf_node *node = node_for(call, given.tensor, copy);
   if (copy) node = mf_snapshot(&call->b, node);
   mf_tensor *x = node ? mf_tensor_create(context, node, call->origin, call->b.error) : NULL;
   if (!mf_call_status(call, x != NULL) || !x) return NULL;
