@@ -5,7 +5,7 @@
 
 # Names that start with these take the longest, roughly in this order. They go first, so that no core is left
 # alone with one at the end.
-longest_first=(random_graph convolution same_bits unary binary reduction casts examples movement indexing products
+longest_first=(interpreter random_graph convolution same_bits unary binary reduction casts examples movement indexing products
   fft sizes accuracy laziness collector math gpu_kit)
 
 # test_files_in PATH: the specs, C tests and Python tests in a folder, or the one that is named.
@@ -17,14 +17,27 @@ test_files_in() {
   done
 }
 
+# Whether a file could run differently with MOONFUSE_JIT=off.
+follows_jit() {
+  case ${1##*/} in
+  interpreter_* | jit_setting_* | kernel_cache_*) false ;; # they choose for themselves
+  nvrtc_* | *machine_code_* | raw_cuda_* | custom_kernel_errors_*) false ;;
+  *.lua) ;;
+  *) grep -q mf_context_create "$root/$1" ;;
+  esac
+}
+
 # belongs_in PASS FILE
 belongs_in() {
+  [[ $1 != interpreted ]] || follows_jit "$2" || return 1
   case $2 in
   tests/c/cudasim_* | tests/spec/simulated/*) [[ $1 == simulated ]] ;;
   # These ask the real NVRTC, whose name the simulator takes, and run on no device.
   tests/spec/nvrtc_spec.lua | tests/spec/*machine_code_spec.lua) [[ $1 != simulated ]] ;;
   # It checks formulas that are the same on every device, with more kernels than the simulator has time for.
   tests/spec/nn_differences_spec.lua) [[ $1 != simulated ]] ;;
+  # These run on the CPU, whatever the default device.
+  tests/spec/interpreter_spec.lua | tests/spec/jit_setting_spec.lua) [[ $1 != simulated ]] ;;
   # It runs its copy of the kit on the CPU.
   tests/spec/gpu_kit_spec.lua) [[ $1 == cpu ]] ;;
   # NumPy's memory is the CPU's.

@@ -1,7 +1,6 @@
 /* Part of loop_table.h: moving elements between memory and registers, by their width alone. */
 
 // clang-format off
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 
 /* Left as it was, the end of a group could hold subnormals, on which arithmetic is slow. */
 #define PAD(out, count) \
@@ -61,5 +60,4 @@ MF_LOOP void ramp(void *out, uint64_t first, uint64_t slope, int count) {
   _Pragma("omp simd linear(first : slope)") for (int k = 0; k < padded; k++) lanes[k] = first, first += slope;
 }
 
-// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

@@ -1,7 +1,6 @@
 /* Part of loop_table.h: primitives, casts and index arithmetic. */
 
 // clang-format off
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 
 /* RESULT is an expression of a[l], b[l] and c[l]. */
 #define LANE_LOOP(NAME, OUT, A, B, C, RESULT) \
@@ -127,5 +126,4 @@ BINARY(wrap_once, mf_wrap_once, mf_index)
 BINARY(clamp, mf_clamp, mf_index)
 BINARY(reflect, mf_reflect, mf_index)
 
-// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on

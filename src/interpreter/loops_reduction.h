@@ -1,7 +1,6 @@
 /* Part of loop_table.h: reductions, which combine their terms in the order that codegen/render_c.c does. */
 
 // clang-format off
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 
 /* X(primitive, its name, identity, the totals' name and type, dtype, its name, types of a value and an element) */
 #define REDUCERS(X, D, T, V, S, WIDE_T, WIDE_V) \
@@ -38,5 +37,4 @@
 
 EACH_REDUCTION(DEFINE_REDUCTION)
 
-// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
