@@ -94,6 +94,11 @@ libinternal_la_SOURCES = \
   src/interpreter/tasks.c \
   src/interpreter/translate.c \
   src/io/atomic_file.c \
+  src/io/csv.c \
+  src/io/csv_cell.c \
+  src/io/csv_locate.c \
+  src/io/csv_read.c \
+  src/io/csv_record.c \
   src/io/elements.c \
   src/io/file.c \
   src/io/format.c \
@@ -101,11 +106,15 @@ libinternal_la_SOURCES = \
   src/io/load.c \
   src/io/npy.c \
   src/io/npy_header.c \
+  src/io/npz.c \
+  src/io/npz_read.c \
   src/io/picture.c \
   src/io/png.c \
   src/io/png_read.c \
   src/io/safetensors.c \
   src/io/save.c \
+  src/io/terminal.c \
+  src/io/zip.c \
   src/lua/environment.c \
   src/lua/handover.c \
   src/lua/monitor.c \

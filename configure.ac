@@ -30,7 +30,7 @@ PKG_CHECK_MODULES([PNG], [libpng])
 PKG_CHECK_MODULES([JPEG], [libjpeg])
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 
-dnl ---- Headers only: xxHash is inlined; OpenBLAS, FFTW and libedit are opened at run time ----
+dnl ---- Headers only: xxHash is inlined; OpenBLAS, FFTW, libzip and libedit are opened at run time ----
 
 PKG_CHECK_MODULES([XXHASH], [libxxhash], [], [:])
 PKG_CHECK_MODULES([OPENBLAS], [openblas], [], [:])
@@ -45,6 +45,7 @@ user_CPPFLAGS=$CPPFLAGS
 CPPFLAGS="$DEPENDENCY_CPPFLAGS $user_CPPFLAGS"
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is missing: install xxHash's development files])])
 AC_CHECK_HEADER([cblas.h], [], [AC_MSG_ERROR([cblas.h is missing: install OpenBLAS's development files])])
+AC_CHECK_HEADER([zip.h], [], [AC_MSG_ERROR([zip.h is missing: install libzip's development files])])
 AC_CHECK_HEADER([fftw3.h], [], [AC_MSG_ERROR([fftw3.h is missing: install FFTW's development files])])
 AC_CHECK_HEADER([histedit.h], [], [AC_MSG_ERROR([histedit.h is missing: install libedit's development files])])
 CPPFLAGS=$user_CPPFLAGS

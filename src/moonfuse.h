@@ -972,16 +972,20 @@ MF_API bool mf_tensor_is_shared(const mf_tensor *x);
 
 /* ---- Files. The path's extension names the format, and a save is atomic. ---- */
 
-/* Loads ".npy", or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as mf_astype does. */
+/* Loads ".npy"; ".csv" or ".tsv" as f64; or ".png", ".jpg" or ".jpeg" as u8 [H,W,C]. A `dtype` converts as
+ * mf_astype does, except that a number in text must fit it. */
 MF_API mf_tensor *mf_load(mf_context *context, const char *path, mf_dtype dtype, mf_error *error);
-/* Saves ".npy", or ".png" from [H,W] or [H,W,C] of u8, or of floats in 0..1. */
+/* Saves ".npy", ".csv" or ".tsv"; or ".png" from [H,W] or [H,W,C] of u8, or of floats in 0..1. */
 MF_API bool mf_save(const char *path, const mf_tensor *x, mf_error *error);
 
-/* Whether the path is for mf_save_named, as ".safetensors" is. */
+/* Whether the path is for mf_save_named, as ".npz" and ".safetensors" are. */
 MF_API bool mf_path_takes_names(const char *path);
 /* The names are distinct, and UTF-8. The tensors may be on any devices. */
 MF_API bool mf_save_named(const char *path, const char *const *names, const mf_tensor *const *tensors,
                           int64_t count, mf_error *error);
+/* The same for ".npz", with its members deflated. */
+MF_API bool mf_save_compressed(const char *path, const char *const *names, const mf_tensor *const *tensors,
+                               int64_t count, mf_error *error);
 
 /* Opens a file of any format, and checks its list of tensors, which can then be read one by one. */
 MF_API mf_file *mf_file_open(const char *path, mf_error *error);
@@ -995,6 +999,43 @@ MF_API const char *mf_file_name(const mf_file *file, int64_t position);
 /* In a file with names, `dtype` converts only real floating-point tensors. */
 MF_API mf_tensor *mf_file_read(mf_context *context, const mf_file *file, int64_t position, mf_dtype dtype,
                                mf_error *error);
+
+typedef enum mf_csv_header { MF_CSV_DETECT_HEADER, MF_CSV_HEADER, MF_CSV_NO_HEADER } mf_csv_header;
+
+typedef struct mf_csv_column {
+  const char *name; /* or NULL, to use the index */
+  int64_t index;
+} mf_csv_column;
+
+/* Whatever is zero is found from the file. */
+typedef struct mf_csv_options {
+  mf_csv_header header;
+  char delimiter, decimal;
+  int64_t skip;                 /* the lines above the table */
+  const mf_csv_column *columns; /* those to read, or NULL for all */
+  int64_t column_count;
+} mf_csv_options;
+
+/* Whether the path ends in ".csv" or ".tsv". */
+MF_API bool mf_path_is_csv(const char *path);
+/* Reads such a file as [rows, columns]. `options` may be NULL. */
+MF_API mf_tensor *mf_file_read_csv(mf_context *context, mf_file *file, const mf_csv_options *options,
+                                   mf_dtype dtype, mf_error *error);
+/* The name of a column of the last mf_file_read_csv, valid until the next; NULL past the last column, or
+ * without a header. A position counts from 0. */
+MF_API const char *mf_file_column(const mf_file *file, int64_t position);
+/* `columns` is NULL, or the `count` names of a header. A `delimiter` of zero goes by the extension. */
+MF_API bool mf_save_csv(const char *path, const mf_tensor *x, const char *const *columns, int64_t count,
+                        char delimiter, mf_error *error);
+
+/* Saves bytes of any kind, such as a chart. */
+MF_API bool mf_save_bytes(const char *path, const void *data, size_t bytes, mf_error *error);
+
+/* ---- Terminals ---- */
+
+/* The size of the terminal that a file descriptor leads to, with 0 where it is unknown; false if there is
+ * none. */
+MF_API bool mf_terminal_size(int descriptor, int *columns, int *rows);
 
 /* ---- Lua ---- */
 

@@ -14,12 +14,26 @@ local check, report = errors.check, errors.report
 
 local files = {}
 
+local function csv() return (require "moonfuse.csv") end
+
 ---@class mf.LoadOptions
 ---@field dtype? mf.Dtype
 ---@field device? string
 ---@field nested? boolean
+---@field header? boolean
+---@field columns? (string|integer)[]
+---@field delimiter? string
+---@field decimal? string
+---@field skip? integer
+
+---@class mf.SaveOptions
+---@field compress? boolean
+---@field columns? string[]
+---@field header? string[]|boolean
+---@field delimiter? string
 
 local load_options = arguments.options("dtype", "device", "nested")
+local named_options = arguments.options("compress")
 
 --- Every tensor of a file. If one fails, those before it are released at once.
 local function read_all(file, context, dtype)
@@ -45,21 +59,24 @@ local function read_file(file, path, context, dtype, nested)
   return tree
 end
 
---- A tensor, or from a format with names a table of them.
----@param path string
----@param options? mf.LoadOptions
----@return any
-function files.load(path, options)
-  arguments.string(path, "path")
-  options = load_options(options)
+--- The results of `mf.load`, as a list.
+local load = call.define("load", function(path, options)
+  local is_csv = C.mf_path_is_csv(arguments.string(path, "path"))
+  options = (is_csv and csv().load_options or load_options)(options)
   local dtype, nested = dtypes.optional(options.dtype), arguments.flag(options.nested, "nested")
   local context = contexts.optional(options.device) or contexts.current()
   local file = check(C.mf_file_open(path, report))
-  local succeeded, result = pcall(read_file, file, path, context, dtype, nested)
+  local succeeded, result = pcall(function()
+    return is_csv and csv().read(file, context, dtype, options) or { read_file(file, path, context, dtype, nested) }
+  end)
   C.mf_file_close(file)
   if not succeeded then error(result, 0) end
   return result
-end
+end)
+
+--- A tensor, or from a format with names a table of them. The names of a header are a second result.
+---@type fun(path: string, options?: mf.LoadOptions): any, string[]?
+files.load = function(...) return unpack(load(...)) end
 
 --- A lone number, such as a count of steps or a learning rate, keeps all of its digits.
 local function named_operand(value, name)
@@ -68,24 +85,27 @@ local function named_operand(value, name)
   return operands.temporary(C.mf_convert(C.mf_tensor_context(literal), literal, C.MF_F64, report))
 end
 
-local function save_named(path, tree)
+local function save_named(path, tree, compress)
   if type(tree) ~= "table" then arguments.reject("value", tree, "a table of tensors by name") end
   local list, values = names.flatten(tree)
   ---@type any, any
   local strings, pointers = ffi.new("const char *[?]", #list), operands.PointerArray(#list)
   for i, name in ipairs(list) do strings[i - 1], pointers[i - 1] = name, named_operand(values[i], name) end
-  check(C.mf_save_named(path, strings, pointers, #list, report))
+  check((compress and C.mf_save_compressed or C.mf_save_named)(path, strings, pointers, #list, report))
 end
 
 --- Saves atomically: a tensor, or in a format with names a table of them, which may be nested.
----@param path string
----@param value mf.Operand|table
-function files.save(path, value)
+---@type fun(path: string, value: mf.Operand|table, options?: mf.SaveOptions)
+files.save = call.define("save", function(path, value, options)
   if C.mf_path_takes_names(arguments.string(path, "path")) then
-    save_named(path, value)
+    save_named(path, value, arguments.flag(named_options(options).compress, "compress"))
+  elseif C.mf_path_is_csv(path) then
+    csv().save(path, value, options)
   else
+    local is_empty = not arguments.given(options) or type(options) == "table" and not arguments.given(next(options))
+    if not is_empty then arguments.reject("options", options, "left out for this format") end
     check(C.mf_save(path, operands.settled(value, "value"), report))
   end
-end
+end)
 
-return call.define_all(files)
+return files

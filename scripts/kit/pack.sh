@@ -51,7 +51,7 @@ copy_needed_libraries() {
 
 # gather FOLDER C_TEST...: laid out like the checkout, since the specs name files from its root.
 gather() {
-  local tree=$1 name path
+  local tree=$1 name path zip
   mkdir -p "$tree"/{bin,lib,lua,tests/c}
   cp -R "$root"/{.busted,bench,examples} "$tree"
   cp -R "$root"/tests/{fixtures,spec,support} "$tree/tests"
@@ -64,7 +64,9 @@ gather() {
 
   cp -L "$build_dir/.libs/libmoonfuse.so.0" "$tree/lib"
   ln -s ../lib/libmoonfuse.so.0 "$tree/lua/moonfuse.so"
-  for name in "${opened_libraries[@]}"; do
+  # Its number differs between releases of Debian.
+  zip=$(objdump -p "$(cc -print-file-name=libzip.so)" | sed -n 's/^ *SONAME *//p')
+  for name in "${opened_libraries[@]}" "$zip"; do
     path=$(cc -print-file-name="$name")
     [[ $path == /* ]] || fail "cannot find the library $name"
     cp -L "$path" "$tree/lib/$name"

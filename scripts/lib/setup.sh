@@ -26,6 +26,7 @@ need_build_tools() {
   need_library libpng libpng-dev
   need_library libjpeg libjpeg-dev
   need_library jansson libjansson-dev
+  need_library libzip libzip-dev
   need_library libxxhash libxxhash-dev
   need_library openblas libopenblas-dev
   need_library fftw3 libfftw3-dev

@@ -33,6 +33,7 @@ static int create_temporary(mf_atomic_file *file, mode_t permissions) {
 
 bool mf_atomic_open(mf_atomic_file *file, const char *path, mf_error *error) {
   file->path = path;
+  file->divert = NULL;
   if (!realpath(path, file->target) && snprintf(file->target, PATH_MAX, "%s", path) >= PATH_MAX)
     return fail_writing(file, ENAMETOOLONG, error);
 
@@ -51,6 +52,7 @@ bool mf_atomic_open(mf_atomic_file *file, const char *path, mf_error *error) {
 }
 
 bool mf_atomic_write(mf_atomic_file *file, const void *data, size_t bytes, mf_error *error) {
+  if (file->divert) return file->divert(file, data, bytes, error);
   for (size_t done = 0; done < bytes;) {
     ssize_t written = write(file->descriptor, (const char *)data + done, bytes - done);
     if (written >= 0)

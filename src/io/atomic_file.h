@@ -12,6 +12,8 @@ typedef struct mf_atomic_file {
   char temporary[PATH_MAX]; /* beside the target */
   int descriptor;
   bool replaces; /* there is an old file */
+  /* If set, this stands for a member of an archive, and takes whatever is written. */
+  bool (*divert)(struct mf_atomic_file *file, const void *data, size_t bytes, mf_error *error);
 } mf_atomic_file;
 
 /* A file that opened goes to either mf_atomic_commit or mf_atomic_discard. */

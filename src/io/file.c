@@ -10,19 +10,36 @@
 
 #include "io/format.h"
 
+enum { REASON_BYTES = 400 };
+
+void mf_names_clear(mf_names *names) {
+  for (size_t i = 0; i < names->count; i++) free(names->items[i]);
+  free(names->items);
+  *names = (mf_names){0};
+}
+
+/* Starts a reason with the member that it concerns, and gives the length so far. */
+static int start_reason(const mf_file *file, char text[REASON_BYTES]) {
+  return file->member ? snprintf(text, REASON_BYTES, "in '%.100s', ", file->member) : 0;
+}
+
 void mf_file_report(const mf_file *file, mf_error *error, const char *reason, ...) {
-  char text[400];
+  char text[REASON_BYTES];
+  int length = start_reason(file, text);
   va_list arguments;
   va_start(arguments, reason);
-  vsnprintf(text, sizeof text, reason, arguments);
+  vsnprintf(text + length, sizeof text - length, reason, arguments);
   va_end(arguments);
   (void)MF_FAIL(error, MF_FORMAT_ERROR, "{} is not a valid {} file: {}", MF_TEXT("path", file->path),
                 MF_TEXT(NULL, file->format->title), MF_TEXT("reason", text));
 }
 
 bool mf_file_unsupported(const mf_file *file, const char *reason, mf_error *error) {
+  char text[REASON_BYTES];
+  int length = start_reason(file, text);
+  snprintf(text + length, sizeof text - length, "%s", reason);
   return MF_FAIL(error, MF_UNSUPPORTED, "cannot load {}: {}", MF_TEXT(NULL, file->path),
-                 MF_TEXT("reason", reason));
+                 MF_TEXT("reason", text));
 }
 
 bool mf_file_check_limit(const mf_file *file, const char *what, int64_t actual, int64_t limit,
@@ -65,6 +82,7 @@ bool mf_file_check_range(const mf_file *file, int64_t offset, uint64_t bytes, co
 }
 
 bool mf_file_fetch(const mf_file *file, int64_t offset, void *data, size_t bytes, mf_error *error) {
+  if (file->fetch) return file->fetch(file, offset, data, bytes, error);
   for (size_t done = 0; done < bytes;) {
     ssize_t count = pread(file->descriptor, (char *)data + done, bytes - done, offset + (int64_t)done);
     if (count == 0) return MF_MALFORMED(file, error, "it is truncated");

@@ -12,8 +12,13 @@ typedef struct mf_entry {
   int ndim;
   int64_t shape[MF_MAX_RANK];
   int64_t offset, bytes; /* of its elements */
+  uint64_t place;        /* in the directory of an archive */
   bool is_big_endian, is_column_major;
 } mf_entry;
+
+/* It owns the strings. */
+typedef MF_LIST(char *) mf_names;
+void mf_names_clear(mf_names *names);
 
 struct mf_file {
   const struct mf_format *format;
@@ -21,7 +26,15 @@ struct mf_file {
   int descriptor;
   int64_t bytes;
   MF_LIST(mf_entry) entries;
+  struct mf_zip *zip; /* of an .npz file */
+  mf_names columns;   /* of the table that was last read from it */
+  /* If these are set, it stands for a member of an archive, whose bytes can be fetched only in order. */
+  const char *member;
+  bool (*fetch)(const mf_file *file, int64_t offset, void *data, size_t bytes, mf_error *error);
 };
+
+/* NULL is ignored. */
+void mf_zip_release(struct mf_zip *zip);
 
 /* Copies the entry, and `name`, which may be NULL. */
 bool mf_file_add(mf_file *file, const char *name, const mf_entry *entry, mf_error *error);

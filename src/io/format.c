@@ -7,6 +7,9 @@ static const struct {
   const char *extension;
   const mf_format *format;
 } extensions[] = {{".npy", &mf_npy_format},
+                  {".npz", &mf_npz_format},
+                  {".csv", &mf_csv_format},
+                  {".tsv", &mf_tsv_format},
                   {".safetensors", &mf_safetensors_format},
                   {".png", &mf_png_format},
                   {".jpg", &mf_jpeg_format},
@@ -18,7 +21,17 @@ const mf_format *mf_find_format(const char *path, bool to_save, mf_error *error)
     if (strcasecmp(extension, extensions[i].extension) == 0 && (!to_save || extensions[i].format->write))
       return extensions[i].format;
   mf_fail_text(error, "path", path ? path : "NULL",
-               to_save ? "a name that ends in .npy, .safetensors or .png"
-                       : "a name that ends in .npy, .safetensors, .png, .jpg or .jpeg");
+               to_save ? "a name that ends in .npy, .npz, .safetensors, .csv, .tsv or .png"
+                       : "a name that ends in .npy, .npz, .safetensors, .csv, .tsv, .png, .jpg or .jpeg");
   return NULL;
+}
+
+bool mf_path_is_csv(const char *path) {
+  const mf_format *format = mf_find_format(path, false, NULL);
+  return format == &mf_csv_format || format == &mf_tsv_format;
+}
+
+bool mf_check_csv_path(const char *path, mf_error *error) {
+  return mf_path_is_csv(path) ||
+         mf_fail_text(error, "path", path ? path : "NULL", "a name that ends in .csv or .tsv");
 }

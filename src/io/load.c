@@ -42,6 +42,8 @@ void mf_file_close(mf_file *file) {
   if (!file) return;
   for (size_t i = 0; i < file->entries.count; i++) free(file->entries.items[i].name);
   free(file->entries.items);
+  mf_zip_release(file->zip);
+  mf_names_clear(&file->columns);
   if (file->descriptor >= 0) close(file->descriptor);
   free(file->path);
   free(file);

@@ -36,17 +36,22 @@ static bool check_end(const mf_file *file, int64_t end, mf_error *error) {
          MF_MALFORMED(file, error, "%" PRId64 " bytes follow the data", file->bytes - end);
 }
 
-static bool list_npy(mf_file *file, mf_error *error) {
+bool mf_npy_read_header(const mf_file *file, mf_entry *entry, mf_error *error) {
   int64_t header_offset;
   uint32_t header_bytes;
   if (!read_prefix(file, &header_offset, &header_bytes, error)) return false;
-  mf_entry entry = {.offset = header_offset + header_bytes};
+  *entry = (mf_entry){.offset = header_offset + header_bytes};
   char *header = mf_file_fetch_header(file, header_offset, header_bytes, MAX_HEADER_BYTES, error);
-  bool parsed = header && mf_npy_parse(file, header, header_bytes, &entry, error);
+  bool parsed = header && mf_npy_parse(file, header, header_bytes, entry, error);
   free(header);
-  return parsed && mf_file_measure(file, &entry, error) &&
-         mf_file_check_range(file, entry.offset, entry.bytes, "the data", error) &&
-         check_end(file, entry.offset + entry.bytes, error) && mf_file_add(file, NULL, &entry, error);
+  return parsed && mf_file_measure(file, entry, error) &&
+         mf_file_check_range(file, entry->offset, entry->bytes, "the data", error);
+}
+
+static bool list_npy(mf_file *file, mf_error *error) {
+  mf_entry entry;
+  return mf_npy_read_header(file, &entry, error) && check_end(file, entry.offset + entry.bytes, error) &&
+         mf_file_add(file, NULL, &entry, error);
 }
 
 /* ---- Saving, as version 1.0 ---- */

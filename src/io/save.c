@@ -50,26 +50,36 @@ static mf_tensor *prepare(const mf_format *format, const mf_tensor *x, mf_error 
   return NULL;
 }
 
-static bool save(const char *path, const mf_tensor *x, mf_error *error) {
+static bool save(const char *path, const mf_tensor *x, const mf_style *style, mf_error *error) {
   const mf_format *format = mf_find_format(path, true, error);
   if (!format) return false;
   if (format->has_names)
     return mf_fail_text(error, "path", path, "a file of one tensor (mf_save_named writes those with names)");
-  mf_saved only = {NULL, prepare(format, x, error)};
+  mf_saved only = {NULL, prepare(format, x, error), style};
   bool saved = only.tensor && write_file(format, path, &only, 1, error);
   mf_tensor_release(only.tensor);
   return saved;
 }
 
 bool mf_save(const char *path, const mf_tensor *x, mf_error *error) {
-  return save(path, x, error) || mf_error_name_op(error, "save");
+  return save(path, x, &(mf_style){0}, error) || mf_error_name_op(error, "save");
+}
+
+bool mf_save_csv(const char *path, const mf_tensor *x, const char *const *columns, int64_t count,
+                 char delimiter, mf_error *error) {
+  mf_style style = {.columns = columns, .column_count = count, .delimiter = delimiter};
+  return (mf_check_csv_path(path, error) && save(path, x, &style, error)) ||
+         mf_error_name_op(error, "save_csv");
 }
 
 static bool save_named(const char *path, const char *const *names, const mf_tensor *const *tensors,
-                       int64_t count, mf_error *error) {
+                       int64_t count, const mf_style *style, mf_error *error) {
   const mf_format *format = mf_find_format(path, true, error);
   if (!format) return false;
-  if (!format->has_names) return mf_fail_text(error, "path", path, "a name that ends in .safetensors");
+  if (style->compress && format != &mf_npz_format)
+    return mf_fail_text(error, "path", path, "a name that ends in .npz, to be compressed");
+  if (!format->has_names)
+    return mf_fail_text(error, "path", path, "a name that ends in .npz or .safetensors");
   if (count < 0) return mf_fail_integer(error, "count", count, "0 or more");
   if (count > 0 && (!names || !tensors))
     return mf_fail_text(error, names ? "tensors" : "names", "NULL", "given");
@@ -78,7 +88,7 @@ static bool save_named(const char *path, const char *const *names, const mf_tens
   if (!list) return mf_fail_host_memory(error, (size_t)count * sizeof *list);
   bool saved = true;
   for (int64_t i = 0; saved && i < count; i++) {
-    list[i] = (mf_saved){names[i], prepare(format, tensors[i], error)};
+    list[i] = (mf_saved){names[i], prepare(format, tensors[i], error), style};
     saved = list[i].tensor && (names[i] || mf_fail_text(error, "name", "NULL", "a string"));
   }
   saved = saved && check_distinct(list, count, error) && write_file(format, path, list, count, error);
@@ -89,10 +99,30 @@ static bool save_named(const char *path, const char *const *names, const mf_tens
 
 bool mf_save_named(const char *path, const char *const *names, const mf_tensor *const *tensors, int64_t count,
                    mf_error *error) {
-  return save_named(path, names, tensors, count, error) || mf_error_name_op(error, "save_named");
+  return save_named(path, names, tensors, count, &(mf_style){0}, error) ||
+         mf_error_name_op(error, "save_named");
+}
+
+bool mf_save_compressed(const char *path, const char *const *names, const mf_tensor *const *tensors,
+                        int64_t count, mf_error *error) {
+  return save_named(path, names, tensors, count, &(mf_style){.compress = true}, error) ||
+         mf_error_name_op(error, "save_compressed");
 }
 
 bool mf_path_takes_names(const char *path) {
   const mf_format *format = mf_find_format(path, true, NULL);
   return format && format->has_names;
+}
+
+static bool save_bytes(const char *path, const void *data, size_t bytes, mf_error *error) {
+  if (!path || (!data && bytes > 0)) return mf_fail_text(error, path ? "data" : "path", "NULL", "given");
+  mf_atomic_file file;
+  if (!mf_atomic_open(&file, path, error)) return false;
+  if (mf_atomic_write(&file, data, bytes, error)) return mf_atomic_commit(&file, error);
+  mf_atomic_discard(&file);
+  return false;
+}
+
+bool mf_save_bytes(const char *path, const void *data, size_t bytes, mf_error *error) {
+  return save_bytes(path, data, bytes, error) || mf_error_name_op(error, "save_bytes");
 }

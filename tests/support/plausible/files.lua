@@ -1,4 +1,4 @@
 return {
-  option_keys = { "nested" },
-  calls = { ["mf.load"] = function(OPTIONS) return "tests/fixtures/files/dtypes.safetensors", OPTIONS end },
+  option_keys = { "nested", "header", "columns", "delimiter", "decimal", "skip" },
+  calls = { ["mf.load"] = function(OPTIONS) return "tests/fixtures/files/table.csv", OPTIONS end },
 }
