@@ -63,6 +63,7 @@ for _, group in ipairs { require "moonfuse.runtime", require "moonfuse.context_o
   for name, operation in pairs(group) do mf[name] = operation end
 end
 
+mf.plot, mf.progress = require("moonfuse.plot").plot, require("moonfuse.plot").progress
 mf.compile, mf.variable = require("moonfuse.compile").compile, require("moonfuse.variables").variable
 
 for _, module in ipairs { require "moonfuse.buffers", (require "moonfuse.streams") } do
