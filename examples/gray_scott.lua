@@ -66,13 +66,14 @@ mf.eval(step(u, v))
 mf.sync()
 
 local start = mf.clock()
-for _ = 1, steps do
+for _ in mf.progress(steps) do
   u, v = mf.eval(step(u, v))
 end
 mf.sync()
 local seconds = mf.clock() - start
 
 mf.save(output, colour(v / 0.38))
+mf.plot.image(v, { title = "v" })
 print(("%d steps of %d x %d on %s: %.0f steps/s"):format(steps, size, size, mf.device(), steps / seconds))
 print(("v peaks at %.3f and covers %.1f%% of the plane"):format(v:max():item(), 100 * v:gt(0.1):mean():item()))
 print("wrote " .. output)

@@ -65,12 +65,13 @@ local function exact_vorticity(time)
 end
 
 local w = mf.fft.rfft2(exact_vorticity(0))
-for _ = 1, steps do
+for _ in mf.progress(steps) do
   w = step(w):eval()
 end
 
 local time, vorticity = steps * dt, field(w):eval()
 local amplitude = vorticity:norm():item() / exact_vorticity(0):norm():item()
+mf.plot.image(vorticity, { title = "vorticity", xlabel = "y", ylabel = "x" })
 print(("%d steps of %d x %d on %s, to t = %.4f"):format(steps, size, size, mf.device(), time))
 print(("amplitude %.10f, exactly %.10f"):format(amplitude, math.exp(-2 * VISCOSITY * time)))
 print(("largest error in vorticity %.2e"):format((vorticity - exact_vorticity(time)):abs():max():item()))

@@ -45,7 +45,7 @@ local first_kinetic, first_potential = energies(position, velocity)
 
 local pull = acceleration(position):eval()
 local start = mf.clock()
-for _ = 1, steps do
+for _ in mf.progress(steps) do
   velocity:add_(DT / 2 * pull)
   position:add_(DT * velocity)
   pull = acceleration(position)
@@ -56,6 +56,7 @@ mf.sync()
 local seconds = mf.clock() - start
 
 local kinetic, potential = energies(position, velocity)
+mf.plot.scatter({ x = position:t()[1], y = position:t()[2] }, { title = "the cluster", xlabel = "x", ylabel = "y" })
 print(("%d steps of %d bodies on %s: %.0f steps/s"):format(steps, bodies, mf.device(), steps / seconds))
 print(("kinetic energy %.6f, then %.6f"):format(first_kinetic, kinetic))
 print(("potential energy %.6f, then %.6f"):format(first_potential, potential))

@@ -98,14 +98,19 @@ local train = mf.compile(function(count, rate)
   return loss
 end, { shapes = { mf.variable("batch", 1, BATCH) } })
 
-local start = mf.clock()
-for step = done + 1, steps do
+local start, curve = mf.clock(), { x = {}, y = {} }
+for turn in mf.progress(math.max(steps - done, 0), { label = "training" }) do
+  local step = done + turn
   local count = math.min(math.ceil(BATCH / 2 * (1 + step / GROWTH_STEPS)), BATCH)
   local loss = train(count, RATE * 0.5 ^ (step / HALF_LIFE))
-  if step % 100 == 0 then print(("step %d: loss %.4f"):format(step, loss:item())) end
+  if step % 10 == 0 then
+    table.insert(curve.x, step)
+    table.insert(curve.y, loss:item())
+  end
 end
 mf.sync()
 print(("%d steps on %s in %.1f s"):format(math.max(steps - done, 0), mf.device(), mf.clock() - start))
+if #curve.x > 1 then mf.plot.line(curve, { xlabel = "step", ylabel = "loss", logy = true }) end
 
 if checkpoint then
   mf.save(checkpoint, { params = params, optimizer = optimizer:state(), random = mf.random.state() })

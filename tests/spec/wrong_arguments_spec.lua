@@ -155,7 +155,10 @@ end
 local function expect_work_goes_on() expect.equal(mf.tensor { 1, 2 } + mf.tensor { 3, 4 }, { 4, 6 }) end
 
 describe("wrong arguments", function()
+  -- Plots go to the default output.
+  setup(function() io.output("/dev/null") end)
   teardown(function()
+    io.output(io.stdout)
     os.remove(saved_path)
     os.remove(saved_stem)
   end)
