@@ -40,6 +40,7 @@ local function find_state(self)
   return metatable and rawequal(rawget(metatable, "__index"), methods) and metatable.state
 end
 
+---@return any
 local function state_of(self)
   local state = find_state(self)
   if not state then arguments.reject("self", self, "a compiled function; call its methods with a colon") end
