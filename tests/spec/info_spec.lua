@@ -23,6 +23,7 @@ describe("moonfuse --info", function()
     assert.equal(mf.device(), rows.default)
     assert.matches("^/.*libopenblas", rows.OpenBLAS)
     assert.matches("^/.*libfftw3", rows.FFTW)
+    assert.matches("^/.*libzip", rows.libzip)
     assert.equal(shell.run("realpath " .. shell.quote(mf.config().cache_dir)).stdout, rows.cache .. "\n")
     local has_gpu = #mf.devices() > 1
     assert.matches(has_gpu and "sm_%d+" or "^missing: .", rows["cuda:0"])

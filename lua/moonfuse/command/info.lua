@@ -53,6 +53,14 @@ local function compile(device)
   mf.kernel { name = "probe", params = "float *x", body = "x[i] = 0;" }:prepare { device = device }
 end
 
+local function archive(device)
+  local x, stem = mf.zeros({ 1 }, { device = device }), os.tmpname()
+  local succeeded, failure = pcall(mf.save, stem .. ".npz", { x = x })
+  os.remove(stem .. ".npz")
+  os.remove(stem)
+  if not succeeded then error(failure, 0) end
+end
+
 local function describe_library(title, file, use, device)
   if not device then return row(title, "not tried, since its device is missing") end
   local succeeded, failure = pcall(use, device)
@@ -93,6 +101,7 @@ function info.print(editor_problem, device)
   row("Moonfuse", mapped("libmoonfuse"))
   describe_library("OpenBLAS", "libopenblas", multiply, cpu)
   describe_library("FFTW", "libfftw3", transform, cpu)
+  describe_library("libzip", "libzip%.", archive, cpu)
   describe_library("driver", "libcuda%.", function() end, gpu)
   describe_library("NVRTC", "libnvrtc%.", compile, gpu)
   describe_library("cuBLAS", "libcublas%.", multiply, gpu)
