@@ -1,6 +1,7 @@
 /* Calling a function. All that can fail for want of memory comes before its first command. */
 #include "ops/function_match.h"
 #include "ops/sampler.h"
+#include "ops/select.h"
 #include "ops/shared.h"
 #include "schedule/evaluate.h"
 
@@ -11,9 +12,39 @@ typedef struct invocation {
   mf_tensor **made;          /* new handles for the results; or */
   mf_tensor *const *targets; /* the tensors that they are written to */
   bool overwrites;           /* some input, so that the commands must all run */
+  bool has_old_parts;        /* in the inputs' `own`, for a failure to put back */
 } invocation;
 
 /* ---- Inputs ---- */
+
+/* A write builds on what the part's place holds now, or writing it back would undo later changes there. */
+static bool refresh_parts(invocation *v) {
+  const mf_function *function = v->function;
+  for (size_t i = 0; i < function->trace.inputs.count; i++) {
+    if (!mf_writes_back(function, i)) continue;
+    mf_tensor *x = function->tensors[i];
+    mf_builder own = {function->context, v->call.b.error, NULL};
+    mf_node *current = mf_snapshot(&own, mf_build_view(&own, mf_root_of(x)->node, &x->place));
+    if (current) {
+      function->trace.inputs.items[i].own = mf_node_retain(x->node);
+      mf_tensor_set(x, current);
+      v->has_old_parts = true;
+    }
+    mf_builder_finish(&own);
+    if (!current) return false;
+  }
+  return true;
+}
+
+static void drop_old_parts(const mf_function *function, bool restores) {
+  for (size_t i = 0; i < function->trace.inputs.count; i++) {
+    mf_trace_input *input = &function->trace.inputs.items[i];
+    if (!input->own) continue;
+    if (restores) mf_tensor_set(function->tensors[i], input->own);
+    mf_node_release(function->context, input->own);
+    input->own = NULL;
+  }
+}
 
 static bool evaluate_inputs(const invocation *v) {
   const mf_function *function = v->function;
@@ -149,11 +180,10 @@ static bool deliver(invocation *v) {
   if (!done) return false;
   for (size_t i = 0; i < count; i++)
     if (function->nodes[i]) done &= mf_tensor_write(&v->call.b, function->tensors[i], function->nodes[i]);
-  for (size_t i = 0; i < count; i++) {
-    mf_tensor *x = function->tensors[i];
-    if (inputs[i].is_written && !inputs[i].is_captured && x->parent)
-      done &= write_through(&v->call.b, x, x->node);
-  }
+  if (v->has_old_parts) drop_old_parts(function, false);
+  for (size_t i = 0; i < count; i++)
+    if (mf_writes_back(function, i))
+      done &= write_through(&v->call.b, function->tensors[i], function->tensors[i]->node);
   for (size_t r = 0; v->targets && r < function->results.count; r++)
     done &= write_through(&v->call.b, v->targets[r], function->nodes[count + r]);
   return done;
@@ -198,8 +228,8 @@ static bool run_commands(const invocation *v) {
 
 static bool replay(invocation *v) {
   mf_trace *trace = &v->function->trace;
-  if (!mf_check_interrupt(v->function->context, v->call.b.error) || !evaluate_inputs(v) || !lend_inputs(v) ||
-      !build_outputs(v))
+  if (!mf_check_interrupt(v->function->context, v->call.b.error) || !refresh_parts(v) ||
+      !evaluate_inputs(v) || !lend_inputs(v) || !build_outputs(v))
     return false;
   if (trace->generator) {
     v->arrivals.seed = trace->generator->seed;
@@ -232,6 +262,7 @@ static mf_outcome begin(invocation *v, const mf_call_arguments *arguments, mf_er
 }
 
 static mf_outcome finish(invocation *v, mf_outcome outcome) {
+  if (outcome == MF_CALL_FAILED && v->has_old_parts) drop_old_parts(v->function, true);
   mf_call_status(&v->call, outcome != MF_CALL_FAILED);
   return outcome;
 }

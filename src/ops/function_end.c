@@ -1,4 +1,5 @@
 /* Ending a trace: its results, writes and checks become the roots of the recording. */
+#include "core/integers.h"
 #include "ops/formula.h"
 #include "ops/function.h"
 
@@ -57,6 +58,21 @@ static bool settle_twins(mf_call *call, mf_trace_input *argument, mf_trace_input
   return true;
 }
 
+static void bound_writes(mf_context *context, mf_trace_input *input) {
+  for (int d = 0; d < input->start->ndim; d++) {
+    int64_t from = INT64_MAX, to = 0;
+    const mf_node *node = input->handle->node;
+    for (; node->kind == MF_NODE_UPDATE; node = node->inputs[0]) {
+      const mf_axis_map *map = &node->maps[d];
+      int64_t steps = mf_size_high(context, node->inputs[1]->shape[d]) - 1;
+      from = mf_smaller(from, mf_size_low(context, map->start));
+      to = mf_larger(to, mf_size_multiply_add(NULL, map->step, steps, mf_size_high(context, map->start)));
+    }
+    input->written_from[d] = node == input->start ? from : 0;
+    input->written_to[d] = node == input->start ? to : INT64_MAX;
+  }
+}
+
 static bool add_writes(ending *e) {
   mf_trace *trace = &e->function->trace;
   mf_trace_input *inputs = trace->inputs.items;
@@ -67,7 +83,9 @@ static bool add_writes(ending *e) {
     if (!input->is_captured && input->twin != MF_NOWHERE &&
         !settle_twins(&e->call, input, &inputs[input->twin]))
       return false;
-    if (input->is_written) add_root(e, input->handle->node, &input->final_buffer);
+    if (!input->is_written) continue;
+    bound_writes(e->function->context, input);
+    add_root(e, input->handle->node, &input->final_buffer);
   }
   return true;
 }

@@ -1,6 +1,8 @@
 #include "ops/function_match.h"
 
+#include "core/integers.h"
 #include "ops/literal.h"
+#include "ops/select.h"
 
 static bool has_shape(const mf_node *given, const mf_node *traced) {
   if (given->dtype != traced->dtype || given->ndim != traced->ndim) return false;
@@ -30,6 +32,80 @@ static bool match_tensors(mf_function *function, mf_tensor *const *tensors) {
   }
   return true;
 }
+
+/* ---- Arguments that are results of indexing ---- */
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+  while (b != 0) {
+    int64_t rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+static int64_t last_position(const mf_tensor *part, int axis) {
+  const mf_axis_map *map = &part->place.maps[axis];
+  return map->axis == MF_NO_AXIS ? map->start : map->start + map->step * (part->place.shape[map->axis] - 1);
+}
+
+/* For two parts of one root. Strides that interleave are told apart. */
+static bool may_overlap(const mf_tensor *a, const mf_tensor *b) {
+  if (a->node->numel == 0 || b->node->numel == 0) return false;
+  for (int d = 0; d < a->root_ndim; d++) {
+    const mf_axis_map *p = &a->place.maps[d], *q = &b->place.maps[d];
+    int64_t p_last = last_position(a, d), q_last = last_position(b, d);
+    int64_t period = common_divisor(mf_magnitude(p->step), mf_magnitude(q->step));
+    if (mf_larger(p->start, p_last) < mf_smaller(q->start, q_last) ||
+        mf_larger(q->start, q_last) < mf_smaller(p->start, p_last) ||
+        (period > 1 && (p->start - q->start) % period != 0))
+      return false;
+  }
+  return true;
+}
+
+static bool meets_writes(const mf_tensor *part, const mf_trace_input *root) {
+  for (int d = 0; d < part->root_ndim; d++) {
+    int64_t first = part->place.maps[d].start, last = last_position(part, d);
+    if (mf_larger(first, last) < root->written_from[d] || mf_smaller(first, last) > root->written_to[d])
+      return false;
+  }
+  return true;
+}
+
+static bool descends_from(const mf_tensor *part, const mf_tensor *ancestor) {
+  while (part->parent && part->parent != ancestor) part = part->parent;
+  return part->parent != NULL;
+}
+
+/* Whether the trace would have gone otherwise, had a write to the part reached the other input at once. */
+static bool would_notice(const mf_function *function, size_t written, size_t other) {
+  const mf_trace_input *inputs = function->trace.inputs.items;
+  mf_tensor *part = function->tensors[written], *x = function->tensors[other];
+  if (descends_from(part, x))
+    return inputs[other].last_use > inputs[written].first_write ||
+           (inputs[other].is_written && (x->parent || meets_writes(part, &inputs[other])));
+  return x != part && x->parent && inputs[other].is_written && mf_root_of(x) == mf_root_of(part) &&
+         may_overlap(part, x);
+}
+
+/* A part is written back only as the call ends, so that one trace serves it wherever it lies. */
+static bool check_parts(mf_call *call, const mf_function *function) {
+  const mf_trace *trace = &function->trace;
+  for (size_t i = 0; i < trace->inputs.count; i++) {
+    if (!mf_writes_back(function, i)) continue;
+    if (!mf_check_argument(call, mf_root_of(function->tensors[i]), "argument")) return false;
+    for (size_t other = 0; other < trace->inputs.count; other++)
+      if (would_notice(function, i, other))
+        return MF_REFUSE(call, MF_UNSUPPORTED, "{}; pass the whole tensor, and index it inside the function",
+                         MF_TEXT("reason",
+                                 "the function writes an argument that is part of a tensor, and "
+                                 "also writes there in another way, or uses that tensor afterwards"));
+  }
+  return true;
+}
+
+/* ---- Variables ---- */
 
 static bool value_at(mf_call *call, const mf_function *function, const mf_binder *binder,
                      const double *numbers, int64_t *value) {
@@ -124,7 +200,7 @@ mf_outcome mf_match_arguments(mf_call *call, mf_function *function, const mf_cal
   bool matches = match_tensors(function, given->tensors);
   for (int64_t a = 0; a < given->tensor_count; a++) given->tensors[a]->input = MF_NOWHERE;
   if (!matches) return MF_OTHER_SIGNATURE;
-  return bind_variables(call, function, given->numbers, variables) &&
+  return check_parts(call, function) && bind_variables(call, function, given->numbers, variables) &&
                  make_checks(call, &function->trace, given->numbers, variables)
              ? MF_CALLED
              : MF_CALL_FAILED;

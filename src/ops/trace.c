@@ -50,7 +50,8 @@ static bool capture(mf_call *call, mf_tensor *x) {
 }
 
 void mf_trace_mirror_write(const mf_tensor *x) {
-  const mf_trace_input *inputs = x->context->trace->inputs.items;
+  mf_trace_input *inputs = x->context->trace->inputs.items;
+  if (!inputs[x->input].first_write) inputs[x->input].first_write = x->context->trace->clock;
   int32_t twin = inputs[x->input].twin;
   if (twin == MF_NOWHERE || inputs[twin].handle->node == x->node) return;
   /* Where one has a symbolic shape, the end of the trace refuses the write. */
@@ -73,6 +74,7 @@ bool mf_trace_admit(mf_call *call, const mf_tensor *x) {
   /* A handle with no references is a temporary on the stack. Capturing changes no value. */
   for (mf_tensor *handle = (mf_tensor *)x; handle; handle = handle->parent)
     if (handle->references > 0 && handle->trace != context->traces && !capture(call, handle)) return false;
+  if (x->references > 0 && x->input >= 0) trace->inputs.items[x->input].last_use = ++trace->clock;
   return true;
 }
 

@@ -13,12 +13,14 @@
 typedef struct mf_trace_input {
   mf_tensor *handle;  /* a reference to what stands for it: for a captured tensor, that tensor */
   mf_tensor *example; /* a reference to the argument as it was given, until the trace ends */
-  mf_node *own;       /* a captured tensor's real node, until the trace ends */
+  mf_node *own;       /* a captured tensor's real node, until the trace ends; in a call, a part's old one */
   mf_node *start;     /* its value as the call begins */
   mf_node *patched;   /* that, with the partial writes that have followed it directly */
   int32_t buffer, final_buffer;
   int32_t twin; /* for an argument that is also captured, the other of the two inputs; or MF_NOWHERE */
   int origin;
+  int64_t last_use, first_write;                              /* by the trace's clock; or 0 */
+  int64_t written_from[MF_MAX_RANK], written_to[MF_MAX_RANK]; /* a box around every write, ends included */
   bool is_captured, is_written;
 } mf_trace_input;
 
@@ -68,6 +70,7 @@ typedef struct mf_trace {
   int32_t effects; /* a buffer that every custom launch writes, to keep them in order; or MF_NOWHERE */
   mf_generator *generator; /* a reference, once it has been drawn from */
   uint64_t draws;
+  int64_t clock;      /* counts the uses of inputs */
   mf_context *wanted; /* an excluded context that an operation was refused in */
 } mf_trace;
 
@@ -82,7 +85,7 @@ static inline bool mf_admit(mf_call *call, const mf_tensor *x) {
   return !x->node || !(x->context->trace || x->node->trace) || mf_trace_admit(call, x);
 }
 
-/* Makes an argument and the captured tensor that it is show the same writes. */
+/* Notes a write to an input. Makes an argument and the captured tensor that it is show the same writes. */
 void mf_trace_mirror_write(const mf_tensor *x);
 
 /* Fails through `refuse` where `margin` is negative: now if that is sure, else at each such call. */
