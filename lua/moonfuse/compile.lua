@@ -41,10 +41,11 @@ local function find_state(self)
 end
 
 ---@return any
+---@return mf.CompiledState
 local function state_of(self)
   local state = find_state(self)
   if not state then arguments.reject("self", self, "a compiled function; call its methods with a colon") end
-  return state
+  return state --[[@as mf.CompiledState]]
 end
 
 local function drop_traces(traces, keep)
@@ -79,12 +80,12 @@ end
 
 -- ---- Finding or making the trace ----
 
-local INDEXING = { index_by = "index", assign_by = "index", assign_index = "index" }
+local LUA_NAMES = { index_by = "index", assign_by = "index", assign_index = "index", range_integers = "range" }
 
 --- A failed check is the error of the operation that asked for it.
 local function raise(op)
   local failure, blamed = errors.reported(), ffi.string(report.op)
-  call.raise(blamed == "function_call" and op or INDEXING[blamed] or blamed:gsub("^random_", ""), failure)
+  call.raise(blamed == "function_call" and op or LUA_NAMES[blamed] or blamed:gsub("^random_", ""), failure)
 end
 
 --- Nothing has happened in a call that found another signature, no memory or a closed context.

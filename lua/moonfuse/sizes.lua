@@ -19,8 +19,10 @@ local sizes = {}
 ---@field max? number
 ---@field terms? (number|mf.Size)[]
 ---@field depth integer
----@field value? ffi.cdata*
+---@field value? mf.Integer
 ---@field trace? mf.SizeTrace
+
+---@alias mf.SizeValues table<mf.Size, mf.Integer|false|nil> false hides an outer function's value
 
 ---@class mf.SizeTrace
 ---@field context mf.Context
@@ -35,7 +37,7 @@ local formulas = setmetatable({}, { __mode = "k" })
 
 ---@type mf.SizeTrace?
 local trace
----@type table<mf.Size, mf.Integer?>
+---@type mf.SizeValues
 local values = {}
 
 local TEXT_BYTES = 128
@@ -55,15 +57,15 @@ function sizes.formula(value) return type(value) == "cdata" and formulas[value] 
 
 --- Makes a trace current, or none, with these values of variables. Gives what was current.
 ---@param new_trace mf.SizeTrace?
----@param new_values table<mf.Size, mf.Integer?>
----@return mf.SizeTrace?, table<mf.Size, mf.Integer?>
+---@param new_values mf.SizeValues
+---@return mf.SizeTrace?, mf.SizeValues
 function sizes.switch(new_trace, new_values)
   local old_trace, old_values = trace, values
   trace, values = new_trace, new_values
   return old_trace, old_values
 end
 
----@return mf.SizeTrace?, table<mf.Size, mf.Integer?>
+---@return mf.SizeTrace?, mf.SizeValues
 function sizes.current() return trace, values end
 
 ---@param name string
@@ -91,7 +93,8 @@ function sizes.from_c(context, size)
   if not C.mf_size_is_symbolic(size) then return tonumber(size) end
   local key = tostring(size)
   local object = trace and trace.objects[key]
-  if object then return object end
+  -- A variable has another value while a nested function binds it.
+  if object and sizes.value(object) == size then return object end
   local name = ffi.string(C.mf_size_variable(context, size))
   if not trace then return sizes.refuse(name, "the shape") end
   object = sizes.new { name = name, text = text_of(context, size), depth = 0, value = size, trace = trace }
@@ -125,7 +128,7 @@ function sizes.value(value)
     values[value] = trace.declare(formula)
     trace.objects[tostring(values[value])] = value --[[@as mf.Size]]
   end
-  return values[value]
+  return values[value] or nil
 end
 
 --- As `value`, but it fails if there is none.

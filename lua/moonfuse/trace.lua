@@ -88,13 +88,20 @@ end
 
 -- ---- Results ----
 
+--- Puts tensors in place of the sizes in tables that are the trace's own.
+local function replace_sizes(container)
+  for key, value in entries(container) do
+    if sizes.formula(value) then rawset(container, key, call.result(operands.size_number(value))) end
+    if type(value) == "table" then replace_sizes(value) end
+  end
+end
+
 local function finish(pointer, returned, copies)
   check_unchanged(copies)
   local tensors, is_flat = {}, true
-  for i = 1, returned.n do
-    if sizes.formula(returned[i]) then returned[i] = call.result(operands.size_number(returned[i])) end
-    is_flat = is_flat and handles.is_tensor(returned[i])
-  end
+  returned = trees.substitute(returned, "result", function(tensor) return tensor end)
+  replace_sizes(returned)
+  for i = 1, returned.n do is_flat = is_flat and handles.is_tensor(returned[i]) end
   returned = trees.substitute(returned, "result", function(tensor)
     tensors[#tensors + 1] = tensor
     return handles.Handle()

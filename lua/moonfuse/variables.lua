@@ -78,6 +78,10 @@ local function is_equal(a, b)
   if not (formula_of(a) and formula_of(b)) then return fixed(a) == fixed(b) end
   local x, y = sizes.value(a), sizes.value(b)
   if not (x and y) then return tostring(a) == tostring(b) and formula_of(a).terms ~= nil end
+  if type(sizes.combine(-1, x, y)) ~= "number" then
+    local inner = assert(formula_of(type(x) == "number" and b or a))
+    sizes.refuse(inner.name, ("%s == %s"):format(tostring(a), tostring(b)))
+  end
   return x == y
 end
 
