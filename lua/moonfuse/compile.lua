@@ -40,7 +40,6 @@ local function find_state(self)
   return metatable and rawequal(rawget(metatable, "__index"), methods) and metatable.state
 end
 
----@return any
 ---@return mf.CompiledState
 local function state_of(self)
   local state = find_state(self)

@@ -170,6 +170,7 @@ static bool end_trace(ending *e, const mf_tensor *const *results, int64_t count)
          most = ends + 2 * function->trace.data_checks.count;
   function->tensors = calloc(ends, sizeof(mf_tensor *));
   function->nodes = calloc(ends, sizeof(mf_node *));
+  e->count = 0;
   e->roots = calloc(most, sizeof(mf_node *));
   e->buffers = calloc(most, sizeof *e->buffers);
   e->destinations = calloc(most, sizeof *e->destinations);
