@@ -165,6 +165,7 @@ describe("reclaiming frees the tensors of a forgotten", function()
       finally(function() context:close() end)
       local holder = {}
       coroutine.wrap(function() holder[1] = hold { w = mf.ones({ 1000 }, { device = context }):eval() } end)()
+      jit.flush() -- machine code keeps alive the closures that it was compiled for
       collectgarbage()
       table.remove(holder)
       context:reclaim()
