@@ -9,7 +9,7 @@ opened_libraries=(libopenblas.so.0 libfftw3.so.3 libfftw3f.so.3)
 # Every Debian or Ubuntu has these, and the host's own programs must keep its copies.
 base_libraries='^lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so'
 # These need the checkout, the simulator or a terminal.
-specs_left_out=(convolution_machine_code_spec.lua gpu_kit_spec.lua help_spec.lua installed_spec.lua
+specs_left_out=(convolution_machine_code_spec.lua docs_spec.lua gpu_kit_spec.lua help_spec.lua installed_spec.lua
   repl_spec.lua repl_terminal_spec.lua simulated)
 
 # The C tests that use the public header, and so the default device.

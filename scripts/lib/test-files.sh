@@ -42,8 +42,8 @@ belongs_in() {
   tests/spec/gpu_kit_spec.lua) [[ $1 == cpu ]] ;;
   # NumPy's memory is the CPU's.
   tests/python/*) [[ $1 == cpu ]] ;;
-  # The prompt and the help are the same on every device.
-  tests/spec/repl_*spec.lua | tests/spec/help_spec.lua) [[ $1 == cpu ]] ;;
+  # The prompt, the help and the manual are the same on every device.
+  tests/spec/repl_*spec.lua | tests/spec/help_spec.lua | tests/spec/docs_spec.lua) [[ $1 == cpu ]] ;;
   # Only through the public header does a C test reach the default device.
   tests/c/*) [[ $1 != simulated ]] || grep -q '^#include "moonfuse.h"' "$root/$2" ;;
   esac
