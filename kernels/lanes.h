@@ -59,13 +59,18 @@ template <typename T> MF_FN void mf_write(T *target, const mf_pack<T, MF_LANES> 
 
 // Too short an unrolling to come before vectorisation, and long enough to keep the sums in registers after
 // it.
+#ifdef __clang__
+#define MF_INDEPENDENT
+#else
+#define MF_INDEPENDENT _Pragma("GCC ivdep")
+#endif
 #define MF_EACH_LANE _Pragma("GCC unroll 4") for (int i = 0; i < lanes; i++)
 #define MF_LOAD(type, name, array, offset) const type *const name = (const type *)(array) + (offset)
 #define MF_LANE(name) (name)[i]
 #define MF_STORE(type, array, offset, value)                     \
   do {                                                           \
     __typeof__(type) *const stored = (type *)(array) + (offset); \
-    _Pragma("GCC ivdep") MF_EACH_LANE stored[i] = (value);       \
+    MF_INDEPENDENT MF_EACH_LANE stored[i] = (value);             \
   } while (0)
 #define MF_COPY(type, array, offset, name) MF_STORE(type, array, offset, MF_LANE(name))
 

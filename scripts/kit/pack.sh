@@ -12,9 +12,9 @@ base_libraries='^lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so'
 specs_left_out=(convolution_machine_code_spec.lua docs_spec.lua gpu_kit_spec.lua help_spec.lua installed_spec.lua
   repl_spec.lua repl_terminal_spec.lua simulated)
 
-# The C tests that use the public header, and so the default device.
+# The C tests that use the public header, and so the default device, without needing the simulator.
 device_c_tests() {
-  (cd "$root" && grep -l '^#include "moonfuse.h"' tests/c/*_test.c* | sed 's/\.[a-z]*$//')
+  (cd "$root" && grep -l '^#include "moonfuse.h"' tests/c/*_test.c* | grep -v /cudasim_ | sed 's/\.[a-z]*$//')
 }
 
 describe_commit() {

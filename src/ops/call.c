@@ -14,7 +14,7 @@ bool mf_check_open(mf_call *call, const mf_context *context) {
 
 bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *error) {
   *call = (mf_call){{context, error, NULL}, op, context ? context->origin : 0};
-  return mf_check_present(call, context, "context") && mf_check_open(call, context);
+  return context ? mf_check_open(call, context) : mf_check_present(call, context, "context");
 }
 
 bool mf_check_context(mf_call *call, const mf_tensor *x) {

@@ -91,7 +91,8 @@ static bool open_device(mf_context *context, const char *device, mf_error *error
     snprintf(context->device, sizeof context->device, "cpu");
     context->backend = &mf_cpu_backend;
   } else {
-    return mf_fail_text(error, "device", device, "\"cpu\", \"cuda\" or \"cuda:N\"");
+    mf_fail_text(error, "device", device, "\"cpu\", \"cuda\" or \"cuda:N\"");
+    return false;
   }
   return context->backend->open(context, ordinal, error);
 }

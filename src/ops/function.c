@@ -95,9 +95,8 @@ mf_function *mf_trace_begin(mf_context *context, mf_error *error) {
                 MF_REFUSE(&call, MF_UNSUPPORTED, "{}",
                           MF_TEXT("reason", "a trace cannot begin while gradients are being taken")));
   mf_function *function = valid ? calloc(1, sizeof *function) : NULL;
-  if (!mf_call_status(&call, valid && (function || mf_fail_host_memory(error, sizeof *function))) ||
-      !function)
-    return NULL;
+  mf_call_status(&call, valid && (function || mf_fail_host_memory(error, sizeof *function)));
+  if (!function) return NULL;
   function->context = function->trace.recording.context = context;
   function->origin = context->origin;
   function->trace.effects = MF_NOWHERE;
@@ -210,7 +209,7 @@ static mf_trace_input *input_for(mf_call *call, mf_function *function, mf_tensor
 
 static mf_tensor *add_tensor(mf_call *call, mf_function *function, mf_tensor *example,
                              const int64_t *declared, int ndim, const char *name) {
-  int64_t shape[MF_MAX_RANK];
+  int64_t shape[MF_MAX_RANK] = {0};
   bool is_repeat = false;
   if (!mf_check_argument(call, example, name) || !mf_check_context(call, example) ||
       !declared_shape(call, example, declared, ndim, name, shape) ||
