@@ -4,6 +4,9 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src $(DEPENDENCY_CPPFLAGS) $(CUDA_CPPFLA
 # No contraction, so that host arithmetic gives the same bits as the kernels do.
 AM_CFLAGS = -std=c11 -fvisibility=hidden -ffp-contract=off -pthread $(WARNING_CFLAGS)
 
+# The files that match some patterns, named from the top of the sources.
+in_sources = $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,$(1))))
+
 # ---- Sources, one a line. Headers, kernels/ and lua/ need no listing. ----
 
 libinternal_la_SOURCES = \
@@ -268,6 +271,8 @@ libmoonfuse_la_SOURCES =
 libmoonfuse_la_LIBADD = libinternal.la
 # Never unloaded: Lua's finalizers and the worker threads may outlive the handle that loaded it.
 libmoonfuse_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+# Libtool records the prefix when it links, so a new one needs a new link.
+EXTRA_libmoonfuse_la_DEPENDENCIES = config.status
 
 include_HEADERS = src/moonfuse.h
 pkgconfigdir = $(libdir)/pkgconfig
@@ -326,6 +331,10 @@ install-exec-hook:
 
 uninstall-hook:
 	rm -f "$(DESTDIR)$(luamoduledir)/moonfuse.so"
+
+dist_man_MANS = docs/moonfuse.1
+nobase_dist_doc_DATA = README.md LICENSE $(call in_sources,docs/*.md docs/images/* examples/*.lua \
+  $(addprefix examples/*/,*.lua *.c *.md *.txt Makefile))
 
 # Both again for use in the build tree. This command needs no libtool wrapper, which is slow to start.
 link_in_tree = .libs/libmoonfuse.so -Wl,-rpath,'$$ORIGIN/$(1).libs'
@@ -429,14 +438,20 @@ simulator:
 endif
 
 clean-local:
-	rm -rf cudasim $(cudasim_tests)
+	rm -rf cudasim tidy $(cudasim_tests)
 
 # ---- clang-tidy, with the flags of the build ----
 
-tidy: $(addprefix tidy/,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(cudasim_sources) $(cudasim_tests:=.c))))
+tidy: $(patsubst %,tidy/%.passed,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(cudasim_sources) $(cudasim_tests:=.c))))
+	@:
 
-tidy/%:
-	@clang-tidy --quiet $(srcdir)/$* -- $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
+# A file is checked again only once it, a header that it includes or the settings have changed.
+tidy_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
+tidy/%.passed: $(srcdir)/% $(wildcard $(srcdir)/.clang-tidy $(srcdir)/src/*/.clang-tidy) config.status
+	@$(MKDIR_P) $(@D) && $(CC) -MM -MP -MT $@ -MF $(@:.passed=.d) $(tidy_flags) $< && \
+	  clang-tidy --quiet $< -- $(tidy_flags) && touch $@
+
+-include $(wildcard tidy/*/*/*.d)
 
 .PHONY: in-tree simulator test-programs tidy
 
@@ -445,5 +460,13 @@ tidy/%:
 CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
   $(nodist_moonfuse_SOURCES) bin/moonfuse lua/moonfuse.so $(cplusplus_test)
 
-EXTRA_DIST = LICENSE .busted $(cplusplus_test).cpp $(patsubst $(srcdir)/%,%,$(kernel_files) $(lua_files) $(command_files) $(wildcard \
-  $(addprefix $(srcdir)/,src/*/*.h tests/c/*.h tests/cudasim tests/fixtures tests/python tests/spec tests/support bench docs examples scripts)))
+# scripts/check-install notices a tracked file that is missing here. A folder goes in whole.
+EXTRA_DIST = $(call in_sources,.busted .ci .clang-format .clang-tidy .gitignore .luacheckrc .luarc.json *.rockspec \
+  pyproject.toml bench docs examples julia kernels scripts src/*/*.h src/*/.clang-tidy tests/c/*.h tests/c/*.cpp \
+  tests/c/cudasim_*_test.c tests/cudasim tests/fixtures tests/python tests/spec tests/support) \
+  $(patsubst $(srcdir)/%,%,$(lua_files) $(command_files))
+
+dist-hook:
+	chmod -R u+w "$(distdir)"
+	find "$(distdir)" -name __pycache__ -prune -exec rm -r {} +
+	rm -f "$(distdir)"/examples/embed/engine "$(distdir)"/examples/embed/replay

@@ -14,7 +14,7 @@ void cli_print_usage(FILE *stream) {
         "                 else a GPU if there is one\n"
         "  --info         show the devices, libraries, compiler and cache\n"
         "  --version      print the version\n"
-        "  -h, --help     print this text\n"
+        "  -h, --help     print a summary of the options\n"
         "  --             end the options\n"
         "  -              read the script from standard input\n",
         stream);

@@ -87,3 +87,28 @@ describe("the help", function()
     end
   end)
 end)
+
+describe("the man page", function()
+  local page = shell.read("docs/moonfuse.1")
+
+  local function section(name) return page:match("\n%.SH " .. name .. "\n(.-)\n%.SH ") end
+
+  --- Without roff's requests, spacing, capitals and full stops.
+  local function bare(text) return (("\n" .. text):gsub("\n%.%u+", ""):gsub('[%s\\".]', ""):lower()) end
+
+  it("has the synopsis and the options of --help", function()
+    local synopsis, options = shell.run(shell.moonfuse("--help")).stdout:match("^usage: (.-)\n.-\n\n(.+)$")
+    assert.equal(bare(synopsis), bare(section "SYNOPSIS"))
+    assert.equal(bare(options), bare(section "OPTIONS"))
+  end)
+
+  it("has each of our variables that the code reads, and no other", function()
+    local function variables(text)
+      local found = {}
+      for name in text:gmatch("MOONFUSE_[%u_]+") do found[name] = true end
+      return sorted(found)
+    end
+    local read = shell.run([[grep -rhoE --include=*.c --include=*.lua '"MOONFUSE_[A-Z_]+"' src lua]]).stdout
+    assert.same(variables(read), variables(section "ENVIRONMENT"))
+  end)
+end)
