@@ -145,6 +145,7 @@ libinternal_la_SOURCES = \
   src/ops/data_check.c \
   src/ops/einsum.c \
   src/ops/eval.c \
+  src/ops/exact_cast.c \
   src/ops/fft.c \
   src/ops/function.c \
   src/ops/function_call.c \

@@ -350,6 +350,10 @@ MF_API mf_tensor *mf_copy(const mf_tensor *x, mf_error *error);
 /* From float to integer it truncates and saturates, with NaN giving 0. From complex it takes the real part.
  */
 MF_API mf_tensor *mf_astype(const mf_tensor *x, mf_dtype dtype, mf_error *error);
+/* The same, but a value that an integer or bool dtype cannot hold is MF_INTEGER_CONVERSION, and complex to
+ * real is MF_TYPE_MISMATCH. Where a value might not fit, it evaluates x and waits, as the check of indices
+ * does. */
+MF_API mf_tensor *mf_astype_exact(const mf_tensor *x, mf_dtype dtype, mf_error *error);
 
 /* ---- Running and reading ---- */
 

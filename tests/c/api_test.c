@@ -227,6 +227,8 @@ static void refuses_impossible_constants_and_counts(void) {
   CHECK_FAILS(mf_binary(MF_BINARY_COUNT, x, x, &error), MF_INVALID_ARGUMENT);
   CHECK_FAILS(mf_reduce(MF_REDUCTION_COUNT, x, NULL, MF_ALL_AXES, NULL, &error), MF_INVALID_ARGUMENT);
   CHECK_FAILS(mf_astype(x, MF_DTYPE_COUNT, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_astype_exact(x, MF_DTYPE_COUNT, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_astype_exact(x, MF_BOOL, &error), MF_INTEGER_CONVERSION);
   CHECK_FAILS(mf_slice(x, 0, &unknown, &error), MF_INVALID_ARGUMENT);
   CHECK_FAILS(mf_reshape(x, LIST(6), -2, &error), MF_INVALID_ARGUMENT);
   CHECK_FAILS(mf_eval(&x, -1, &error), MF_INVALID_ARGUMENT);
