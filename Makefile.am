@@ -40,7 +40,10 @@ libinternal_la_SOURCES = \
   src/cpu/backend.c \
   src/cpu/blas.c \
   src/cpu/compiler.c \
+  src/cpu/correlation.c \
+  src/cpu/correlation_cuts.c \
   src/cpu/custom.c \
+  src/cpu/direct.c \
   src/cpu/fft.c \
   src/cpu/fftw.c \
   src/cpu/program.c \
@@ -52,6 +55,8 @@ libinternal_la_SOURCES = \
   src/cpu/sweep_f64.c \
   src/cpu/toolchain.c \
   src/cpu/window.c \
+  src/cpu/window_tile_avx2.c \
+  src/cpu/window_tile_avx512.c \
   src/cpu/workers.c \
   src/custom/formula.c \
   src/custom/kernel.c \
