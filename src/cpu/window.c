@@ -1,7 +1,6 @@
 /* Convolution and pooling on the CPU, in f32 and f64. */
-#include <stdatomic.h>
-
 #include "core/integers.h"
+#include "cpu/correlation.h"
 #include "cpu/cpu.h"
 #include "cpu/sweep.h"
 #include "window/convolution.h"
@@ -9,11 +8,7 @@
 enum {
   PIECE_WORK = 1 << 16, /* in elements read: less is not worth waking a worker for */
   PIECES_FOR_A_THREAD = 8,
-  WORK_OF_A_ROW = 32,
-  TILE_BYTES = 256 << 10,      /* stays in a core's own cache between unfolding and multiplying */
-  FEWEST_TILE_PATCHES = 192,   /* every product packs the whole kernel again */
-  WORK_FOR_A_THREAD = 1 << 20, /* multiply-adds */
-  CACHE_LINE = 64
+  WORK_OF_A_ROW = 32
 };
 
 static bool share(mf_context *context, mf_task *task, void *argument, int64_t count, int64_t work_of_each,
@@ -100,68 +95,16 @@ static bool run_sweep(mf_context *context, mf_sweep_kind kind, mf_dtype dtype, c
                sweep->rows, work + WORK_OF_A_ROW, error);
 }
 
-/* ---- The forward form, with each thread unfolding a tile of patches and multiplying it ---- */
-
-typedef struct tiling {
-  const mf_convolution *c;
-  int64_t threads, patches, bytes; /* the last two of one tile */
-  _Atomic int64_t next;
-  const atomic_bool *stop;
-} tiling;
-
-/* False where the threads do better to share each product, as they do with few pixels and many channels. */
-static bool choose_tiles(const mf_convolution *c, tiling *t) {
-  if (c->method != MF_BY_PATCHES || c->settings.form != MF_CONVOLUTION_RESULT) return false;
-  int64_t pixels = mf_result_pixels(&c->window), patch_bytes = c->patch_length * c->element_bytes;
-  double useful = (double)pixels * (double)c->patch_length * (double)c->out_channels / WORK_FOR_A_THREAD;
-  int64_t threads =
-      useful < (double)c->settings.threads ? mf_larger((int64_t)useful, 1) : c->settings.threads;
-  int64_t most = mf_smaller(mf_larger(TILE_BYTES / patch_bytes, FEWEST_TILE_PATCHES),
-                            c->settings.patch_bytes / threads / patch_bytes);
-  if (most < 1 || pixels < c->out_channels / c->window.groups) return false;
-  int64_t tiles = mf_divide_up(pixels, most * threads) * threads;
-  t->c = c;
-  t->threads = threads;
-  t->patches = mf_divide_up(pixels, tiles);
-  t->bytes = mf_divide_up(t->patches * patch_bytes, CACHE_LINE) * CACHE_LINE;
-  atomic_init(&t->next, 0);
-  return true;
-}
-
-/* A task's number is its place in the workspace. */
-static void convolve_tiles(void *argument, int64_t slot, int64_t end) {
-  (void)end;
-  tiling *t = argument;
-  const mf_convolution *c = t->c;
-  int64_t pixels = mf_result_pixels(&c->window);
-  unfolding u = {&c->window, c->element_bytes, 0, c->arrays[MF_CONVOLUTION_IMAGES],
-                 c->workspace + slot * t->bytes};
-  while (!(t->stop && *t->stop) && (u.first = atomic_fetch_add(&t->next, t->patches)) < pixels) {
-    const mf_gemm gemm = mf_result_product(c, mf_smaller(t->patches, pixels - u.first));
-    unfold_patches(&u, 0, gemm.m);
-    mf_cpu_multiply(&gemm, u.patches, c->arrays[MF_CONVOLUTION_KERNEL],
-                    c->arrays[MF_CONVOLUTION_RESULT] + u.first * c->out_channels * c->element_bytes);
-  }
-}
-
 static size_t convolution_workspace(const mf_context *context, const mf_job *job) {
   (void)context;
   const mf_convolution c = mf_convolution_of(job);
-  tiling t;
-  return choose_tiles(&c, &t) ? (size_t)(t.threads * t.bytes) : mf_convolution_workspace(&c);
+  return mf_is_direct(&c) ? mf_direct_workspace(&c) : mf_convolution_workspace(&c);
 }
 
 static bool convolve(mf_context *context, const mf_job *job, mf_error *error) {
   const mf_convolution c = mf_convolution_of(job);
-  tiling t;
-  if (!choose_tiles(&c, &t)) return mf_run_convolution(context, run_sweep, &c, error);
-  t.stop = context->stop;
-  int available = mf_cpu_prepare_products(context, error);
-  if (!available || !mf_cpu_share(context, convolve_tiles, &t, mf_smaller(available, t.threads), 1, error))
-    return false;
-  if (t.next < mf_result_pixels(&c.window)) return mf_fail_interrupted(context, error);
-  context->stats.launches++;
-  return true;
+  return mf_is_direct(&c) ? mf_convolve_directly(context, &c, error)
+                          : mf_run_convolution(context, run_sweep, &c, error);
 }
 
 static bool pool(mf_context *context, const mf_job *job, mf_error *error) {
