@@ -8,11 +8,18 @@
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
+
+/* Between the first two, a terminal brackets pasted text with the last two. */
+#define ASK_FOR_BRACKETS "\033[?2004h"
+#define END_BRACKETS "\033[?2004l"
+#define PASTE_START "\\e[200~"
+#define PASTE_END L"\033[201~"
 
 /* clang-format off */
 #define FUNCTIONS(X) \
   X(el_init) X(el_end) X(el_set) X(el_get) X(el_source) X(el_resize) X(el_gets) X(el_line) X(el_insertstr) \
-  X(history_init) X(history_end) X(history)
+  X(el_wgetc) X(el_winsertstr) X(history_init) X(history_end) X(history)
 /* clang-format on */
 
 static struct { FUNCTIONS(MF_FUNCTION_POINTER) } libedit;
@@ -64,6 +71,35 @@ static unsigned char on_tab(EditLine *line_editor, int key) {
   return CC_REDISPLAY;
 }
 
+/* Gives what was pasted, to be freed, with no control characters but tabs and newlines; or NULL. */
+static wchar_t *read_paste(EditLine *line_editor) {
+  wchar_t *text = NULL, previous = 0;
+  size_t length, matched = 0;
+  FILE *stream = open_wmemstream(&text, &length);
+  for (wchar_t key; PASTE_END[matched] && libedit.el_wgetc(line_editor, &key) == 1; previous = key) {
+    bool is_text = (key >= L' ' && key != L'\177') || key == L'\t' || (key == L'\n' && previous != L'\r');
+    if (key != PASTE_END[matched]) {
+      for (size_t i = 1; stream && i < matched; i++) fputwc(PASTE_END[i], stream);
+      matched = 0;
+    }
+    if (key == PASTE_END[matched])
+      matched++;
+    else if (stream && (is_text || key == L'\r'))
+      fputwc(is_text ? key : L'\n', stream);
+  }
+  if (stream) fclose(stream);
+  return text;
+}
+
+/* A paste is only inserted: its tabs complete nothing, and its lines wait for Enter. */
+static unsigned char on_paste(EditLine *line_editor, int key) {
+  (void)key;
+  wchar_t *text = read_paste(line_editor);
+  bool is_inserted = text && libedit.el_winsertstr(line_editor, text) == 0;
+  free(text);
+  return is_inserted ? CC_REFRESH : CC_NORM;
+}
+
 /* Whether the line was new, and not a repeat of the last. */
 static bool enter(cli_editor *editor, const char *line) {
   HistEvent event;
@@ -82,11 +118,13 @@ static void start_history(cli_editor *editor) {
 }
 
 static void bind_keys(EditLine *line_editor) {
-  static const char *const bindings[][2] = {{"^I", "moonfuse-complete"},   {"^R", "em-inc-search-prev"},
-                                            {"^W", "ed-delete-prev-word"}, {"\\e[3~", "ed-delete-next-char"},
-                                            {"\\e[1;5C", "em-next-word"},  {"\\e[1;5D", "ed-prev-word"}};
+  static const char *const bindings[][2] = {{"^I", "moonfuse-complete"},    {"^R", "em-inc-search-prev"},
+                                            {"^W", "ed-delete-prev-word"},  {"\\e[3~", "ed-delete-next-char"},
+                                            {"\\e[1;5C", "em-next-word"},   {"\\e[1;5D", "ed-prev-word"},
+                                            {PASTE_START, "moonfuse-paste"}};
   libedit.el_set(line_editor, EL_EDITOR, "emacs");
   libedit.el_set(line_editor, EL_ADDFN, "moonfuse-complete", "Complete a Lua name", on_tab);
+  libedit.el_set(line_editor, EL_ADDFN, "moonfuse-paste", "Insert pasted text", on_paste);
   for (size_t i = 0; i < sizeof bindings / sizeof *bindings; i++)
     libedit.el_set(line_editor, EL_BIND, bindings[i][0], bindings[i][1], NULL);
   libedit.el_source(line_editor, NULL);
@@ -127,16 +165,36 @@ void cli_editor_close(cli_editor *editor) {
   free(editor);
 }
 
+static void tell_terminal(const char *request) {
+  const char *kind = getenv("TERM");
+  if (!kind || strcmp(kind, "dumb") == 0) return;
+  fputs(request, stdout);
+  fflush(stdout);
+}
+
+/* Each line is an entry, as if it had been typed. */
+static void remember(cli_editor *editor, const char *text) {
+  char *copy = strdup(text);
+  for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
+    if (line[strspn(line, " \t")] && enter(editor, line) && editor->history_path)
+      cli_history_append(editor->history_path, line);
+  free(copy);
+}
+
 const char *cli_editor_read(cli_editor *editor, const char *prompt) {
   int count = 0;
   editor->prompt = prompt;
   /* libedit hears of a new size only while it reads. */
   libedit.el_resize(editor->line_editor);
+  tell_terminal(ASK_FOR_BRACKETS);
   const char *typed = libedit.el_gets(editor->line_editor, &count);
+  tell_terminal(END_BRACKETS);
   free(editor->line);
-  editor->line = typed && count > 0 ? strndup(typed, strcspn(typed, "\r\n")) : NULL;
-  const char *line = editor->line;
-  if (line && line[strspn(line, " \t")] && enter(editor, line) && editor->history_path)
-    cli_history_append(editor->history_path, line);
-  return line;
+  editor->line = NULL;
+  if (!typed || count <= 0) return NULL;
+  size_t length = strlen(typed);
+  while (length > 0 && strchr("\r\n", typed[length - 1])) length--;
+  editor->line = strndup(typed, length);
+  if (editor->line) remember(editor, editor->line);
+  return editor->line;
 }

@@ -18,8 +18,9 @@ cli_editor *cli_editor_open(cli_completer *complete, void *user);
 /* NULL is ignored. */
 void cli_editor_close(cli_editor *editor);
 
-/* A line without its newline, valid until the next; or NULL at the end of input, or after a signal. In the
- * prompt, what takes no room on the screen stands between two bytes of 1. */
+/* A line without its newline, or several if they were pasted, valid until the next call; or NULL at the end
+ * of input, or after a signal. In the prompt, what takes no room on the screen stands between two bytes of 1.
+ */
 const char *cli_editor_read(cli_editor *editor, const char *prompt);
 
 #endif

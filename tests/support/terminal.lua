@@ -56,7 +56,11 @@ function Terminal:receive(milliseconds)
   local count = C.read(self.master, bytes, 4096)
   if count <= 0 then return false end
   local text = ffi.string(bytes, count):gsub("\r", "")
-  self.unread, self.transcript = self.unread .. text, self.transcript .. text
+  self.transcript = self.transcript .. text
+  self.unread = (self.unread .. text):gsub("\27%[%?2004([hl])", function(state) -- bracketed paste, on or off
+    self.brackets_pastes = state == "h"
+    return ""
+  end)
   return true
 end
 
@@ -96,6 +100,8 @@ function Terminal:settle()
 end
 
 function Terminal:send(keys) assert(C.write(self.master, keys, #keys) == #keys) end
+
+function Terminal:paste(text) self:send(self.brackets_pastes and "\27[200~" .. text .. "\27[201~" or text) end
 
 --- Waits for the end. Gives the exit status, or minus the signal.
 function Terminal:finish()

@@ -10,7 +10,8 @@ local suggest = require "moonfuse.command.suggest"
 local repl = {}
 
 ---@class mf.Console
----@field read fun(prompt: string, complete: function): string|false|nil a line, false after Ctrl-C, nil at the end
+--- `read` gives a line, or several that were pasted; false after Ctrl-C; or nil at the end.
+---@field read fun(prompt: string, complete: function): string|false|nil
 ---@field arm fun() lets Ctrl-C stop the user's code
 ---@field disarm fun(): boolean ends that, and tells whether it came
 ---@field columns fun(): integer
@@ -21,6 +22,7 @@ local repl = {}
 ---@alias mf.Paint fun(style: "strong"|"faint"|"error"|"prompt", text: string): string
 
 local STYLES = { strong = "1", faint = "2", error = "1;31", prompt = "1;32" }
+local COMMANDS = { help = true, quit = true, time = true }
 local stdout, stderr, jit_off, eval, sync, clock = io.stdout, io.stderr, jit.off, mf.eval, mf.sync, mf.clock
 
 ---@return mf.Paint
@@ -37,6 +39,7 @@ local function pack(...) return { n = select("#", ...), ... } end
 ---@field declared table<string, true> the names of top-level locals
 ---@field sources table<string, string> what was typed, by the chunk's source
 ---@field count integer of inputs
+---@field pasted string[] the lines of a paste that have yet to run
 ---@field paint mf.Paint
 ---@field paint_error mf.Paint
 ---@field has_failed boolean
@@ -50,14 +53,31 @@ function Session:variables()
   return variables
 end
 
---- Gives what `mf.Console.read` does.
+--- Gives what `mf.Console.read` does, a line at a time.
 function Session:read(prompt)
+  if self.pasted[1] then return table.remove(self.pasted, 1) end
   local console = self.console
   local paint = console.output_is_terminal and self.paint or self.paint_error
   local shown = console.input_is_terminal and paint("prompt", prompt):gsub("\27.-m", "\1%0\1") .. " " or ""
   local line = console.read(shown, function(typed) return complete.line(typed, self:variables(), console.columns()) end)
   if not line and console.input_is_terminal then stderr:write("\n") end
-  return line
+  if not line then return line end
+  for part in (line .. "\n"):gmatch("(.-)\n") do self.pasted[#self.pasted + 1] = part end
+  return table.remove(self.pasted, 1)
+end
+
+--- Whether the rest of a paste belongs to the code before it, since it starts as no statement can.
+function Session:is_continued()
+  for _, line in ipairs(self.pasted) do
+    if line:find("%S") and not line:find("^%s*%-%-") then
+      local word = line:match("^%s*([%w_]+)")
+      if word then return word == "and" or word == "or" end
+      if COMMANDS[line:match("^%s*:(%a+)%f[%s%z]")] then return false end
+      -- Unless it is indented, a minus starts an expression to print.
+      return line:find("^%s*[+*/%%^:<>=~,]") or line:find("^%s+%-") or line:find("^%s*%.%D")
+    end
+  end
+  return false
 end
 
 function Session:report(caught, hint, frames)
@@ -67,7 +87,8 @@ function Session:report(caught, hint, frames)
   lines[#lines + 1] = hint and self.paint_error("strong", hint)
   stdout:flush()
   stderr:write(table.concat(lines, "\n  "), "\n")
-  self.has_failed = true
+  -- As in a script, nothing runs after an error.
+  self.has_failed, self.pasted = true, {}
 end
 
 --- Runs `action` where Ctrl-C can stop it, and reports its failure.
@@ -145,7 +166,7 @@ function Session:run(source, is_timed)
   self.count = self.count + 1
   local name = ("[%d]"):format(self.count)
   local chunk = chunks.compile(source, name)
-  while chunk.is_unfinished do
+  while chunk.is_unfinished or chunk.run and self:is_continued() do
     local line = self:read("...")
     if line == false then return true end
     if not line then
@@ -194,8 +215,8 @@ end
 function repl.run(console)
   local environment, declared = chunks.environment(_G)
   local session = setmetatable({
-    console = console, environment = environment, declared = declared, sources = {}, count = 0, has_failed = false,
-    paint = painter(console.output_is_terminal), paint_error = painter(console.errors_is_terminal),
+    console = console, environment = environment, declared = declared, sources = {}, count = 0, pasted = {},
+    has_failed = false, paint = painter(console.output_is_terminal), paint_error = painter(console.errors_is_terminal),
   }, Session)
   if console.input_is_terminal then
     stderr:write(("Moonfuse %s. Type ? for help, and Ctrl-D to leave.\n"):format(mf.version))
