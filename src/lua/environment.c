@@ -40,7 +40,7 @@ static void push_ffi(lua_State *state, int hosts_loaded) {
   luaL_loadbuffer(state, chunk, sizeof chunk - 1, "=moonfuse");
   lua_pop(state, 1);
   lua_getfield(state, hosts_loaded, "ffi");
-  if (!lua_istable(state, -1)) luaL_error(state, "moonfuse: LuaJIT's FFI is missing from package.loaded");
+  if (!lua_istable(state, -1)) luaL_error(state, "moonfuse: needs LuaJIT, and finds no FFI in this Lua");
 }
 
 static void install(lua_State *state, int globals, int loaded) {
