@@ -75,4 +75,15 @@ function Axis:ticks(count, are_whole)
   return ticks
 end
 
+--- About `count` marks among the indices from 1 to `size`.
+---@param size integer
+---@param count number
+---@return { value: number, text: string }[]
+function Axis.index_ticks(size, count)
+  local ticks = size == 1 and {} or Axis.new(1, size):ticks(count, true)
+  if ticks[1] and ticks[1].value < 1 then table.remove(ticks, 1) end
+  if ticks[1] and ticks[#ticks].value > size then table.remove(ticks) end
+  return ticks[1] and ticks or { { value = 1, text = "1" } }
+end
+
 return Axis

@@ -20,6 +20,7 @@ local data = {}
 ---@field bins? integer
 ---@field low? number
 ---@field high? number
+---@field axes? boolean
 
 local MOST_SERIES, MOST_POINTS, BUCKETS, GRID_COLUMNS, GRID_ROWS = 64, 4096, 1024, 240, 160
 

@@ -7,7 +7,7 @@ local mf = require "moonfuse"
 local terminal = require "moonfuse.terminal"
 local text = require "moonfuse.plot_text"
 
-local image_options = data.options(".png", "low", "high")
+local image_options = data.options(".png", "low", "high", "axes")
 
 -- Ever lighter, so that it also reads in grey.
 local SCALE = {
@@ -37,20 +37,43 @@ local function scale_of(x, options)
   return Axis.new(low or math.min(least, high or least), high or math.max(greatest, low or greatest))
 end
 
-local function save_levels(path, levels)
+--- A picture of [H, W] levels.
+local function paint(levels)
   local palette = { [LEVELS + 1] = MISSING }
   for i = 1, LEVELS do palette[i] = scale_colour((i - 1) / (LEVELS - 1)) end
   local indices = mf.where(levels:isnan(), LEVELS, (levels * (LEVELS - 1)):round()):astype("i64") + 1
-  mf.save(path, mf.tensor(palette, { device = levels:device() }):take(indices, 1))
+  return mf.tensor(palette, { device = levels:device() }):take(indices, 1)
 end
 
---- The means of [H, W, C] over square blocks, leaving NaN out.
-local function shrink(x, side)
-  if side == 1 then return x:totable() end
+--- The means of [H, W, C] over blocks, leaving NaN out.
+local function shrink(x, down, across)
+  if down == 1 and across == 1 then return x end
   local height, width, channels = unpack(x:shape())
-  x = x:pad({ { 0, -height % side }, { 0, -width % side }, { 0, 0 } }, { value = 0 / 0 })
-  x = x:reshape(math.ceil(height / side), side, -1, side, channels)
-  return (mf.where(x:isnan(), 0, x):sum { 2, 4 } / x:eq(x):sum { 2, 4 }):totable()
+  x = x:pad({ { 0, -height % down }, { 0, -width % across }, { 0, 0 } }, { value = 0 / 0 })
+  x = x:reshape(math.ceil(height / down), down, -1, across, channels)
+  return mf.where(x:isnan(), 0, x):sum { 2, 4 } / x:eq(x):sum { 2, 4 }
+end
+
+--- Red, green and blue in u8, on white where a picture is transparent.
+local function flatten(x)
+  local channels = x:size(3)
+  x = mf.where(x:isnan(), 0, x)
+  if channels % 2 == 0 then x = 1 + (x:slice(3, 1, channels - 1) - 1) * x:slice(3, channels, channels) end
+  return (x * 255):round():astype("u8"):expand(x:size(1), x:size(2), 3)
+end
+
+---@param x mf.Tensor [H, W, C], from 0 to 1
+---@param scale mf.Axis? for a matrix
+local function save_figure(x, scale, options)
+  local height, width = x:size(1), x:size(2)
+  local function colours(levels) return flatten(scale and paint(levels:squeeze(3)) or levels) end
+  mf.save(options.path, require("moonfuse.plot_png")({
+    height = height, width = width, scale = scale,
+    palette = scale and colours(mf.linspace(1, 0, LEVELS, { dtype = "f64", device = x:device() }):reshape(-1, 1, 1)),
+    pixels = function(rows, columns)
+      return colours(shrink(x, math.ceil(height / rows), math.ceil(width / columns)))
+    end,
+  }, options))
 end
 
 --- The parameters that select a colour. A pixel has one level, or red, green and blue.
@@ -88,7 +111,7 @@ local function draw(x, scale, options)
   if zoom > 1 then zoom = math.floor(zoom) end
   local columns, rows = math.max(math.floor(width * zoom + 0.5), 1), math.max(math.floor(height * zoom / 2 + 0.5), 1)
   local side = math.max(math.floor(1 / zoom + 0.5), 1)
-  local pixels, lines = shrink(x, side), {}
+  local pixels, lines = shrink(x, side, side):totable(), {}
   local function source(position, count, size) return math.floor((position - 0.5) / count * size / side) + 1 end
   for row = 1, rows do
     local upper, lower = pixels[source(2 * row - 1, 2 * rows, height)], pixels[source(2 * row, 2 * rows, height)]
@@ -99,9 +122,10 @@ local function draw(x, scale, options)
     end
     lines[row] = table.concat(line) .. reset
   end
+  if options.axes == false then return io.write(table.concat(lines, "\n"), "\n") end
 
   local function marks(size, cells, spacing)
-    local ticks = size == 1 and { { value = 1, text = "1" } } or Axis.new(1, size):ticks(cells / spacing, true)
+    local ticks = Axis.index_ticks(size, cells / spacing)
     return (text.place(ticks, function(index) return math.floor((index - 0.5) / size * cells) + 1 end))
   end
   local key = {}
@@ -114,6 +138,7 @@ end
 
 local function image(value, options)
   options = image_options(options)
+  arguments.flag(options.axes, "axes")
   local x = data.tensor(value, "x", 2, 3)
   local height, width, channels = unpack(x:shape())
   if x:numel() == 0 then
@@ -131,8 +156,9 @@ local function image(value, options)
     levels = levels / 255
   end
   levels = levels:clip(0, 1)
-  if options.path then return (channels and mf.save or save_levels)(options.path, levels) end
-  if not channels then return draw(levels:unsqueeze(3), scale, options) end
+  if options.path and options.axes == false then return mf.save(options.path, channels and levels or paint(levels)) end
+  if not channels then return (options.path and save_figure or draw)(levels:unsqueeze(3), scale, options) end
+  if options.path then return save_figure(levels, nil, options) end
   draw(levels:slice(3, 1, channels < 3 and 1 or 3), nil, options)
 end
 

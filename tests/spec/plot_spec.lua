@@ -105,14 +105,66 @@ describe("a plot", function()
     expect.at_most(mf.stats().bytes_in_use, before)
   end)
 
-  it("saves a matrix through the colour scale, and a picture as it is", function()
+  it("saves a matrix through the colour scale, and a picture as it is, without axes", function()
     local path = scratch.folder .. "/x.png"
-    mf.plot.image({ { 10, 20 }, { NAN, INF } }, { path = path })
+    mf.plot.image({ { 10, 20 }, { NAN, INF } }, { path = path, axes = false })
     local top = { 255, 235, 51 }
     expect.equal(mf.load(path), { { { 51, 5, 84 }, top }, { { 128, 128, 128 }, top } })
     local picture = mf.tensor({ { { 1, 2, 254 } } }, { dtype = "u8" })
-    mf.plot.image(picture, { path = path })
+    mf.plot.image(picture, { path = path, axes = false })
     expect.equal(mf.load(path), picture)
+    assert.matches("^ +@+\n +@+\n", child.output "mf.plot.image({ { 0, 1 } }, { axes = false })")
+  end)
+
+  describe("as a PNG figure", function()
+    --- Its size, and for each colour its count and first place. All greys but white are "ink".
+    local function figure(x, options)
+      options.path = scratch.folder .. "/figure.png"
+      mf.plot.image(x, options)
+      local picture, colours = mf.load(options.path), {}
+      for y, row in ipairs(picture:totable()) do
+        for column, pixel in ipairs(row) do
+          local name = pixel[1] == pixel[2] and pixel[2] == pixel[3] and (pixel[1] == 255 and "white" or "ink")
+            or table.concat(pixel, " ")
+          local found = colours[name] or { count = 0, top = y, left = column }
+          colours[name], found.count = found, found.count + 1
+        end
+      end
+      return colours, picture:size(2), picture:size(1)
+    end
+
+    it("has the image in square cells, and a colour bar to its right", function()
+      local colours = figure({ { 0, 1, 2, 2 }, { 4, 4, 4, 3 } }, { width = 320, height = 150 })
+      local low, middle, high = colours["51 5 84"], colours["34 146 140"], colours["255 235 51"]
+      assert.same({ 50 * 2, 50 }, { middle.left - low.left, high.top - low.top })
+      expect.close(middle.count, 2 * 50 * 50, 0.01)
+      local in_bar = 0
+      for _, found in pairs(colours) do in_bar = in_bar + (found.left > middle.left + 100 and 1 or 0) end
+      assert.is_true(in_bar > 90, in_bar)
+    end)
+
+    it("has each label, whatever it contains", function()
+      local picture = mf.tensor({ { { 200, 0, 0, 255 }, { 0, 0, 0, 0 } } }, { dtype = "u8" })
+      local function ink(options)
+        options.width, options.height = 200, 200
+        local colours, width, height = figure(picture, options)
+        assert.same({ 200, 200 }, { width, height })
+        assert.is_true(colours["200 0 0"].count > 1000)
+        return colours.ink.count
+      end
+      for _, key in ipairs { "title", "xlabel", "ylabel" } do
+        local blank = ink { [key] = "" }
+        for _, label in ipairs { "µé(%", "\0\255漢", ("long "):rep(1e5) } do
+          assert.is_true(ink { [key] = label } > blank + 50, key)
+        end
+      end
+    end)
+
+    it("averages a long strip, and keeps it thick enough to see", function()
+      local colours, width = figure((mf.range(1, 4096) % 2):reshape(1, -1), {})
+      expect.at_most(width, 2048 + 150)
+      expect.close(colours["34 146 140"].count, 2048 * 64, 0.01)
+    end)
   end)
 
   it("averages an image that is too large for the terminal", function()

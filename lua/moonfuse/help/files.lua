@@ -33,8 +33,9 @@ mf.plot.hist(data, {path=, labels=, bins=, ...})
   Draws the counts of all elements in equal bins. `path` ends in `.svg`.
   > mf.plot.hist(mf.random.normal(1000), {bins = 20, path = "normal.svg"})
 
-mf.plot.image(x, {path=, low=, high=, ...})
+mf.plot.image(x, {path=, low=, high=, axes=, ...})
   Draws `[H,W]` through a colour scale from `low` to `high`, or a picture `[H,W,C]`. `path` ends in `.png`.
+  With `axes = false` there is nothing around it, and a PNG has one pixel for each element.
   > mf.plot.image(mf.range(1, 16):outer(mf.range(1, 16)))
 
 mf.progress(n, {label=})
