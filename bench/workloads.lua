@@ -1,76 +1,39 @@
--- The workloads, as a user would write them. To add one, add an entry here, and a function of the same name and
--- arguments to workloads.py; the peers get their inputs from here.
-local mf = require "moonfuse"
+-- The workloads, in groups. Each is the plain array code that a user would write. To add one, add an entry to a group
+-- in workloads/, and a function of the same name to the Python file beside it; the peers get their inputs from here.
 
 ---@class bench.Workload
 ---@field name string
+---@field title string
 ---@field sizes {small: integer, standard: integer, large: integer} `large` is several times a GPU's L2 cache
----@field bound_by_arithmetic boolean? rather than by memory
----@field inputs fun(n: integer): table a list of tensors
----@field run function from the inputs to one or more tensors
+---@field inputs fun(n: integer, folder: string): mf.Tensor[] integers among them are indices
+---@field run function? from the inputs to one or more tensors, or a number
+---@field prepare (fun(inputs: mf.Tensor[], folder: string): function)? gives `run`, where that has state
+---@field calls integer? how many runs are timed together, if one is too short; each must leave no lazy work
+---@field steps integer? that one run takes; the times shown are for one
+---@field target number|table<string, number>|nil the ratio to the fastest peer, or to each of those named
+---@field peers string[]? the only ones that apply
+---@field direct table<string, string>? for each kind of device, the module in direct/ that calls the library itself
+---@field tolerance number? of the largest difference between two results, over the largest magnitude
+---@field operations (fun(n: integer): number)? for the floor; a multiply-add is two
+---@field traffic (fun(n: integer): number, number)? the bytes read and written, if not those of the inputs and results
+---@field of_copy boolean? on a GPU, it should run at the speed of a copy
+---@field graph_launches integer? the target for one run
+---@field only "cpu"|"cuda"|nil
+---@field default_jit boolean? leaves `jit` as a script finds it; otherwise every kernel is compiled
 
-local function two_vectors(n) return { mf.random.normal { n }, mf.random.normal { n } } end
+---@class bench.Group
+---@field name string
+---@field title string
+---@field mean_target number? for the geometric mean of its ratios on the CPU
+---@field target number? for each workload that has none of its own
+---@field has_floor boolean?
+---@field [integer] bench.Workload
 
-local function laplacian(z) return z:roll(1, 1) + z:roll(-1, 1) + z:roll(1, 2) + z:roll(-1, 2) - 4 * z end
+local workloads = { groups = {}, by_name = {} }
 
----@type bench.Workload[]
-return {
-  {
-    name = "chain",
-    sizes = { small = 2 ^ 14, standard = 2 ^ 24, large = 2 ^ 27 },
-    inputs = two_vectors,
-    run = function(a, b) return 0.5 * a * (1 + mf.tanh(0.79788456 * (a + 0.044715 * a * a * a))) + b end,
-  },
-  {
-    name = "sumsq",
-    sizes = { small = 2 ^ 14, standard = 2 ^ 24, large = 2 ^ 27 },
-    inputs = two_vectors,
-    run = function(a, b) return ((a - b) * (a - b)):sum() end,
-  },
-  {
-    name = "softmax",
-    sizes = { small = 128, standard = 4096, large = 8192 },
-    inputs = function(n) return { mf.random.normal { n, n } } end,
-    run = function(x)
-      local e = mf.exp(x - x:max(2, { keepdim = true }))
-      return e / e:sum(2, { keepdim = true })
-    end,
-  },
-  {
-    name = "grayscott",
-    sizes = { small = 64, standard = 1024, large = 8192 },
-    inputs = function(n) return { mf.random.uniform { n, n }, mf.random.uniform { n, n } } end,
-    run = function(u, v)
-      local feed, kill = 0.035, 0.065
-      local reaction = u * v * v
-      return u + 0.16 * laplacian(u) - reaction + feed * (1 - u),
-        v + 0.08 * laplacian(v) + reaction - (feed + kill) * v
-    end,
-  },
-  {
-    name = "nbody",
-    bound_by_arithmetic = true,
-    sizes = { small = 128, standard = 4096, large = 16384 },
-    inputs = function(n) return { mf.random.normal { n, 3 }, mf.random.uniform { n } } end,
-    run = function(position, mass)
-      local offset = position:unsqueeze(1) - position:unsqueeze(2) -- [i, j, 3]: from body i to body j
-      local inverse = mf.rsqrt((offset * offset):sum(3) + 0.01)
-      return (offset * (mass * inverse * inverse * inverse):unsqueeze(3)):sum(2)
-    end,
-  },
-  {
-    name = "particles",
-    sizes = { small = 1000, standard = 1e6, large = 2e7 },
-    inputs = function(n)
-      local position = mf.random.uniform({ n, 3 }, { low = -1, high = 1 })
-      return { position, mf.random.normal { n, 3 }, mf.tensor { 0, -9.8, 0 } }
-    end,
-    run = function(position, velocity, gravity)
-      -- A power of two, so that a peer that contracts to fma bounces the same particles.
-      local dt = 1 / 64
-      velocity = velocity + gravity * dt
-      position = position + velocity * dt
-      return position:clip(-1, 1), mf.where(position:abs():gt(1), -0.9 * velocity, velocity)
-    end,
-  },
-}
+for i, name in ipairs { "fused", "kindred", "single", "libraries", "small", "models" } do
+  workloads.groups[i] = require("workloads." .. name)
+  for _, workload in ipairs(workloads.groups[i]) do workloads.by_name[workload.name] = workload end
+end
+
+return workloads

@@ -72,7 +72,7 @@ describe("in the compiler's output", function()
   end)
 
   describe("local memory", function()
-    for _, workload in ipairs(dofile("bench/workloads.lua")) do
+    for _, workload in ipairs(dofile("bench/workloads/fused.lua")) do
       it("is not used by the benchmark " .. workload.name, function()
         for _, size in ipairs{ workload.sizes.small, workload.sizes.standard } do
           local inputs = workload.inputs(size)

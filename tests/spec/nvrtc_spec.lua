@@ -38,7 +38,7 @@ describe("NVRTC compiles for sm_90", function()
     assert.matches("missing", log)
   end)
 
-  for _, workload in ipairs(dofile("bench/workloads.lua")) do
+  for _, workload in ipairs(dofile("bench/workloads/fused.lua")) do
     it("the benchmark " .. workload.name, function()
       for _, size in ipairs{ workload.sizes.small, workload.sizes.standard } do
         local inputs = workload.inputs(size)

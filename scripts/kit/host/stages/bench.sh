@@ -4,15 +4,12 @@
 source "$KIT/stage.sh"
 
 skip_without_device
-export LUA_PATH="$PWD/bench/?.lua"
-# The workloads that have peers; the default adds the tests of memory and of filling.
-mapfile -t workloads < <(moonfuse -e 'for _, workload in ipairs(require "workloads") do print(workload.name) end')
 verdict=ok notes=()
 
 # bench TITLE ARGUMENT...
 bench() {
   local log=$STAGE_FOLDER/output outcome=finished
-  bounded "$log" moonfuse "$PWD/bench/main.lua" "$(mktemp -d)" --size "$KIT_SIZE" "${@:2}"
+  bounded "$log" moonfuse "$PWD/bench/main.lua" --size "$KIT_SIZE" "${@:2}"
   case $? in
   0) ;;
   "$OUT_OF_TIME") outcome="out of time" verdict=${verdict/ok/CUT} ;;
@@ -23,6 +20,6 @@ bench() {
 }
 
 bench alone --alone
-if host_has peers; then bench "against the peers" "${workloads[@]}"; else notes+=("no peers;"); fi
+if host_has peers; then bench "against the peers" fused; else notes+=("no peers;"); fi
 ! device_is_simulated || notes+=("simulated, so no figures;")
 conclude "$verdict" "${notes[*]} $KIT_SIZE sizes"

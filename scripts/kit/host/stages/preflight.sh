@@ -79,7 +79,7 @@ check_driver() {
   echo "$release, $(<"$STAGE_FOLDER/driver")" >"$STAGE_FOLDER/driver"
 }
 
-start_probe card moonfuse bench/card.lua
+start_probe card moonfuse bench/jobs/card.lua
 for probe in driver kernels products transforms; do start_probe "$probe" moonfuse "$KIT/probe.lua" "$probe"; done
 start_probe busted luajit busted.lua --version
 start_probe peers "$MOONFUSE_PYTHON" -B bench/measure.py "$MOONFUSE_DEVICE"

@@ -5,7 +5,8 @@
 -- usage: frames.lua FRAMES
 local ffi = require "ffi"
 local mf = require "moonfuse"
-local sparks = dofile(arg[0]:match("^(.*)/") .. "/../examples/love/sparks.lua")
+local resident = require "resident"
+local sparks = require "love.sparks"
 
 local CAPACITY, PEAK_BIRTHS, PERIOD, MAX_WARM_UP = 20000, 80, 2000, 10000
 local frames = tonumber((...))
@@ -32,23 +33,16 @@ local function run(count)
 end
 jit.off(run)
 
-local function resident_kib()
-  local status = assert(io.open("/proc/self/status"))
-  local kib = status:read("*a"):match("VmRSS:%s*(%d+) kB")
-  status:close()
-  return kib
-end
-
 for frame = 1, frames do times[frame] = 0 end
 -- With the collector stopped, the heap grows by exactly the garbage.
 collectgarbage("stop")
 run(math.min(frames, MAX_WARM_UP))
 
-local before, resident_before = mf.stats(), resident_kib()
+local before, resident_before = mf.stats(), resident.now()
 local heap = collectgarbage("count")
 run(frames)
 local garbage = (collectgarbage("count") - heap) * 1024
-local resident_after, after = resident_kib(), mf.stats()
+local resident_after, after = resident.now(), mf.stats()
 
 table.sort(times)
 print(fewest, most, after.allocations - before.allocations, after.compiles - before.compiles, garbage,

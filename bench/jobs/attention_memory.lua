@@ -3,6 +3,7 @@
 --
 -- usage: attention_memory.lua POSITIONS
 local mf = require "moonfuse"
+local resident = require "resident"
 
 local shape = { tonumber((...)), 64 }
 local inputs = mf.eval { mf.random.normal(shape), mf.random.normal(shape), mf.random.normal(shape) }
@@ -11,6 +12,4 @@ local total, gradients = mf.eval(mf.value_and_grad(function(p) return mf.nn.atte
 local mean = gradients[3]:mean():item()
 assert(total:isfinite():item() and math.abs(mean - 1) < 1e-3, "the weights did not add up")
 
-local status = assert(io.open("/proc/self/status"))
-print(status:read("*a"):match("VmHWM:%s*(%d+) kB") / 1024, mf.stats().peak_bytes / 2 ^ 20)
-status:close()
+print(resident.peak() / 1024, mf.stats().peak_bytes / 2 ^ 20)

@@ -3,12 +3,11 @@
 --
 -- usage: memory.lua STEPS
 local mf = require "moonfuse"
+local resident = require "resident"
 
 local steps = tonumber((...))
 local u = mf.zeros(2048, 2048)
 for _ = 1, steps do u = (u + 1):eval() end
 assert(u:min():item() == steps and u:max():item() == steps, "the steps did not add up")
 
-local status = assert(io.open("/proc/self/status"))
-print(status:read("*a"):match("VmHWM:%s*(%d+) kB") / 1024, mf.stats().peak_bytes / 2 ^ 20)
-status:close()
+print(resident.peak() / 1024, mf.stats().peak_bytes / 2 ^ 20)

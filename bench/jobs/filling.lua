@@ -15,7 +15,6 @@ local function fill(length)
 end
 
 local function measure(length)
-  fill(length) -- compiles and warms up
   return median_seconds(function() fill(length) end, tonumber(seconds))
 end
 

@@ -53,7 +53,6 @@ local function copy()
   call("cuStreamSynchronize", stream)
 end
 
-median_seconds(copy, seconds / 2) -- warms up
 print(2 * ffi.sizeof(noise) / median_seconds(copy, tonumber(seconds)))
 
 call("cuMemFree_v2", from)
