@@ -215,6 +215,7 @@ libinternal_la_SOURCES += \
   src/cuda/builtin.c \
   src/cuda/capture.c \
   src/cuda/compiler.c \
+  src/cuda/convolution.c \
   src/cuda/custom.c \
   src/cuda/driver.c \
   src/cuda/executable.c \
@@ -229,6 +230,11 @@ libinternal_la_SOURCES += \
   src/cuda/status.c \
   src/cuda/streams.c \
   src/cuda/window.c
+if WITH_CUDNN
+libinternal_la_SOURCES += src/cuda/dnn.c src/cuda/dnn_session.c
+else
+libinternal_la_SOURCES += src/cuda/dnn_absent.c
+endif
 else
 libinternal_la_SOURCES += src/cuda/absent.c
 endif
@@ -389,16 +395,22 @@ test-programs: $(TESTS) $(cudasim_tests)
 # ---- The CUDA simulator, in cudasim/. Only the tests use it, so `make` leaves it out. ----
 
 if WITH_CUDA
-cudasim_sources = $(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/tests/cudasim/*.c)))
+cudasim_sources = $(filter-out $(cudasim_left_out),$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/tests/cudasim/*.c))))
 cudasim_headers = $(wildcard $(addprefix $(srcdir)/tests/cudasim/,*.h device/*.h))
 cudasim_nvrtc = nvrtc host_build translate
-cudasim_cublas = cublas_gemm cublas_handle cublas_multiply
+cudasim_cublas = cublas_gemm cublas_handle cublas_multiply numbers
+cudasim_cudnn = cudnn_calls cudnn_convolve cudnn_objects numbers
 cudasim_cufft = cufft_exec cufft_plan cufft_transform
 cudasim_driver = access arena capture context copy device event fiber graph graph_exec grid launch memory \
   module race report settings status stream
 # What an image depends on. The stand-in NVRTC needs the headers' text, and both libraries a hash of it all.
 cudasim_image_sources = device/interface.h device/intrinsics.h device/language.h host_build.c translate.c image.h
 cudasim_libraries = cudasim/libcuda.so.1 cudasim/libnvrtc.so.13 cudasim/libcublas.so.13 cudasim/libcufft.so.12
+if WITH_CUDNN
+cudasim_libraries += cudasim/libcudnn_cnn.so.9
+else
+cudasim_left_out = tests/cudasim/cudnn_%
+endif
 
 # Each finds the others beside it, and is replaced by rename, since a test may be loading it.
 link_stand_in = $(CC) -shared $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F),-rpath,'$$ORIGIN' \
@@ -425,6 +437,9 @@ cudasim/libcublas.so.13: $(cudasim_cublas:%=cudasim/%.o) cudasim/libcuda.so.1
 
 cudasim/libcufft.so.12: $(cudasim_cufft:%=cudasim/%.o) cudasim/libcuda.so.1
 	$(AM_V_CCLD)$(call link_stand_in,$(FFTW_LIBS) -lfftw3_threads -lfftw3f_threads -lfftw3 -lfftw3f -lm)
+
+cudasim/libcudnn_cnn.so.9: $(cudasim_cudnn:%=cudasim/%.o) cudasim/libcuda.so.1
+	$(AM_V_CCLD)$(call link_stand_in,-lm)
 
 simulator: $(cudasim_libraries)
 	@:

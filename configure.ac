@@ -85,6 +85,18 @@ AC_MSG_RESULT([${cuda_home:-no}])
 AC_SUBST([CUDA_CPPFLAGS])
 AM_CONDITIONAL([WITH_CUDA], [test -n "$cuda_home"])
 
+dnl Optional. They are in the toolkit's folder, the system's, or one that CPPFLAGS names.
+AC_MSG_CHECKING([for the headers of cuDNN 9])
+has_cudnn=no
+CPPFLAGS="$CUDA_CPPFLAGS $user_CPPFLAGS"
+AS_IF([test -n "$cuda_home"], [AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+#include <cudnn.h>
+_Static_assert(CUDNN_MAJOR == 9, "another ABI");
+]])], [has_cudnn=yes])])
+CPPFLAGS=$user_CPPFLAGS
+AC_MSG_RESULT([$has_cudnn])
+AM_CONDITIONAL([WITH_CUDNN], [test $has_cudnn = yes])
+
 AS_IF(
   [test -n "$cuda_home"],
   [AC_DEFINE_UNQUOTED([MF_CUDA_HOME], ["$cuda_home"])

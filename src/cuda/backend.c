@@ -1,7 +1,9 @@
 /* Opening and closing a GPU, and the back end's table. */
 #include "cuda/attention.h"
 #include "cuda/builtin.h"
+#include "cuda/convolution.h"
 #include "cuda/device.h"
+#include "cuda/dnn.h"
 #include "cuda/order.h"
 
 #include <stdio.h>
@@ -71,6 +73,7 @@ static bool start(mf_context *context, mf_error *error) {
 static void close_gpu(mf_context *context) {
   mf_gpu *gpu = context->state;
   mf_gpu_drop_fft_plans(context);
+  mf_dnn_drop_choices(context);
   mf_gpu_drop_builtins(context);
   mf_gpu_destroy_lane(context, &gpu->own);
   if ((gpu->pool || gpu->capture_stream) && mf_gpu_enter_to_free(context)) {
@@ -90,7 +93,7 @@ static bool open_gpu(mf_context *context, int ordinal, mf_error *error) {
   if (!gpu) return mf_fail_host_memory(error, sizeof *gpu);
   *gpu = (mf_gpu){.driver = driver, .ordinal = ordinal, .lane = &gpu->own};
   context->state = gpu;
-  if (start(context, error)) return true;
+  if (mf_gpu_read_cudnn_setting(gpu, error) && start(context, error)) return true;
   close_gpu(context);
   return false;
 }

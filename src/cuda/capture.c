@@ -5,12 +5,16 @@
 #include "cuda/executable.h"
 
 static bool issue(mf_context *context, const mf_operations *operations, size_t index) {
-  const mf_gemm_operation *product = mf_operation_words(operations, index);
-  const mf_transform_operation *call = mf_operation_words(operations, index);
-  return operations->list.items[index].kind == MF_GPU_GEMM
-             ? mf_gpu_gemm(context, &product->gemm, product->a, product->b, product->c, NULL)
-             : mf_gpu_execute_plan(context, call->plan, &call->transform, call->input, call->output,
-                                   call->work_area, NULL);
+  const void *words = mf_operation_words(operations, index);
+  const mf_gemm_operation *product = words;
+  const mf_transform_operation *call = words;
+  switch (operations->list.items[index].kind) {
+  case MF_GPU_GEMM: return mf_gpu_gemm(context, &product->gemm, product->a, product->b, product->c, NULL);
+  case MF_GPU_CONVOLUTION: return mf_dnn_convolve(context, words, NULL) == MF_DNN_DONE;
+  default:
+    return mf_gpu_execute_plan(context, call->plan, &call->transform, call->input, call->output,
+                               call->work_area, NULL);
+  }
 }
 
 static bool add_to_form(mf_context *context, CUgraphNode node, uint64_t *form) {

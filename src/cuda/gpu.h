@@ -21,6 +21,8 @@ typedef struct mf_lane {
   void *blas_workspace;
   CUstream blas_stream; /* where the handle sends its work, if it is bound */
   bool is_blas_bound;
+
+  struct mf_dnn_session *dnn; /* made on first use */
 } mf_lane;
 
 typedef struct mf_gpu {
@@ -38,7 +40,9 @@ typedef struct mf_gpu {
   CUstream capture_stream;        /* made on first use */
   struct mf_gathering *gathering; /* while work is only noted, in the current context; see operations.h */
 
-  mf_table fft_plans, builtins;
+  mf_table fft_plans, dnn_choices, builtins;
+  bool dnn_is_off;       /* by the user's wish */
+  bool does_without_dnn; /* for that or another reason, which has been logged */
 } mf_gpu;
 
 static inline bool mf_gpu_is_capturing(const mf_context *context) {

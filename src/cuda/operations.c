@@ -111,3 +111,9 @@ bool mf_gather_transform(mf_context *context, const mf_transform_operation *oper
   if (kept) memcpy(kept, operation, sizeof *operation);
   return kept != NULL;
 }
+
+bool mf_gather_convolution(mf_context *context, const mf_dnn_call *call, mf_error *error) {
+  void *kept = append(context, MF_GPU_CONVOLUTION, words_for(sizeof *call), error);
+  if (kept) memcpy(kept, call, sizeof *call);
+  return kept != NULL;
+}

@@ -3,11 +3,18 @@
 #ifndef MF_CUDA_OPERATIONS_H
 #define MF_CUDA_OPERATIONS_H
 
+#include "cuda/dnn.h"
 #include "cuda/gpu.h"
 
-typedef enum mf_operation_kind { MF_GPU_KERNEL, MF_GPU_GEMM, MF_GPU_TRANSFORM } mf_operation_kind;
+typedef enum mf_operation_kind {
+  MF_GPU_KERNEL,
+  MF_GPU_GEMM,
+  MF_GPU_TRANSFORM,
+  MF_GPU_CONVOLUTION
+} mf_operation_kind;
 
-/* Its words start with one of the structs below. Unused bytes are zero, so equal words mean equal work. */
+/* Its words start with one of the structs below, or are an mf_dnn_call. Unused bytes are zero, so equal words
+ * mean equal work. */
 typedef struct mf_operation {
   mf_operation_kind kind;
   size_t first_word, word_count;
@@ -65,5 +72,6 @@ bool mf_gather_gemm(mf_context *context, const mf_gemm *gemm, const void *a, con
                     mf_error *error);
 /* If it succeeds, it takes over a reference to the plan. */
 bool mf_gather_transform(mf_context *context, const mf_transform_operation *operation, mf_error *error);
+bool mf_gather_convolution(mf_context *context, const mf_dnn_call *call, mf_error *error);
 
 #endif

@@ -55,6 +55,7 @@ static void *open_lane(mf_context *context, mf_error *error) {
 void mf_gpu_destroy_lane(mf_context *context, mf_lane *lane) {
   const mf_gpu *gpu = context->state;
   mf_gpu_drop_blas(context, lane);
+  mf_dnn_drop_session(context, lane);
   if (!lane->stream || !mf_gpu_enter_to_free(context)) return;
   mf_gpu_wait_for_lane(context, lane, NULL);
   if (lane->staging) gpu->driver->cuMemFreeHost(lane->staging);

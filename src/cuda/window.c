@@ -1,10 +1,10 @@
-/* Convolution and pooling on a GPU: each sweep is one kernel. */
+/* The sweeps of convolution and pooling on a GPU, each of which is one kernel. */
 #include <stdio.h>
 
 #include "core/dtype.h"
 #include "core/integers.h"
 #include "cuda/builtin.h"
-#include "window/convolution.h"
+#include "cuda/convolution.h"
 
 enum { THREADS = 256, BLOCKS_FOR_A_MULTIPROCESSOR = 64, PACK_BYTES = 16, HEADER_BYTES = 256 };
 
@@ -17,8 +17,8 @@ static int count_lanes(mf_sweep_kind kind, mf_dtype dtype, const mf_sweep *sweep
   return sweep->width % lanes == 0 && addresses % PACK_BYTES == 0 ? lanes : 1;
 }
 
-static bool launch_sweep(mf_context *context, mf_sweep_kind kind, mf_dtype dtype, const mf_sweep *sweep,
-                         mf_sweep_data data, mf_error *error) {
+bool mf_gpu_sweep(mf_context *context, mf_sweep_kind kind, mf_dtype dtype, const mf_sweep *sweep,
+                  mf_sweep_data data, mf_error *error) {
 #define NAME(constant, name) #name,
   static const char *const names[] = {MF_SWEEPS(NAME)};
   const mf_gpu *gpu = context->state;
@@ -38,20 +38,8 @@ static bool launch_sweep(mf_context *context, mf_sweep_kind kind, mf_dtype dtype
   return mf_gpu_launch_builtin(context, &builtin, &grid, parameters, error);
 }
 
-static size_t convolution_workspace(const mf_context *context, const mf_job *job) {
-  (void)context;
-  const mf_convolution c = mf_convolution_of(job);
-  return mf_convolution_workspace(&c);
-}
-
-static bool convolve(mf_context *context, const mf_job *job, mf_error *error) {
-  const mf_convolution c = mf_convolution_of(job);
-  return mf_run_convolution(context, launch_sweep, &c, error);
-}
-
 static bool pool(mf_context *context, const mf_job *job, mf_error *error) {
-  return mf_run_pooling(context, launch_sweep, job, error);
+  return mf_run_pooling(context, mf_gpu_sweep, job, error);
 }
 
-const mf_routine mf_gpu_convolution = {convolution_workspace, convolve};
 const mf_routine mf_gpu_pooling = {mf_pooling_workspace, pool};

@@ -58,20 +58,14 @@ static bool starts_with_any(const char *function, const char *const *prefixes) {
 /* Outside the relaxed mode, a call that allocates, frees or waits is refused. Within it, hardware lets the
  * call take effect at once, which is not what the graph will do. */
 CUresult sim_admit_during_captures(sim_call call) {
-  static const char *const waits_for_all[] = {"cuCtxSynchronize", "cublasDestroy", NULL};
-  static const char *const unsafe[] = {"cuMemAlloc_",
-                                       "cuMemAllocHost",
-                                       "cuMemFree_",
-                                       "cuMemFreeHost",
-                                       "cuEventQuery",
-                                       "cuEventSynchronize",
-                                       "cuStreamQuery",
-                                       "cuStreamSynchronize",
-                                       "cuModuleUnload",
-                                       "cublasCreate",
-                                       "cufftMakePlan",
-                                       "cufftDestroy",
-                                       NULL};
+  static const char *const waits_for_all[] = {"cuCtxSynchronize", "cublasDestroy", "cudnnDestroy", NULL};
+  static const char *const unsafe[] = {"cuMemAlloc_",    "cuMemAllocHost",
+                                       "cuMemFree_",     "cuMemFreeHost",
+                                       "cuEventQuery",   "cuEventSynchronize",
+                                       "cuStreamQuery",  "cuStreamSynchronize",
+                                       "cuModuleUnload", "cublasCreate",
+                                       "cudnnCreate",    "cufftMakePlan",
+                                       "cufftDestroy",   NULL};
   CUresult status = CUDA_SUCCESS;
   for (capture *each = captures; each; each = each->next) {
     bool is_relaxed = each->mode == CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -15,63 +15,7 @@ void openblas_set_num_threads(int count);
 
 __attribute__((constructor)) static void use_one_thread(void) { openblas_set_num_threads(1); }
 
-/* ---- Number formats, independent of the product's own conversions ---- */
-
-typedef struct format {
-  int digits, least_exponent, greatest_exponent; /* of normal numbers, as frexp counts */
-} format;
-
-static const format formats[] = {[SIM_EXACT] = {24, -125, 128},
-                                 [SIM_TO_TF32] = {11, -125, 128},
-                                 [SIM_TO_F16] = {11, -13, 16},
-                                 [SIM_TO_BF16] = {8, -125, 128}};
-
-static float round_to(sim_rounding rounding, float value) {
-  if (rounding == SIM_EXACT || !isfinite(value)) return value;
-  format to = formats[rounding];
-  int exponent;
-  (void)frexpf(value, &exponent);
-  int last_place = (exponent < to.least_exponent ? to.least_exponent : exponent) - to.digits;
-  double rounded = ldexp(nearbyint(ldexp(value, -last_place)), last_place);
-  return fabs(rounded) < ldexp(1, to.greatest_exponent) ? (float)rounded : copysignf(INFINITY, value);
-}
-
-static float widen_f16(uint16_t bits) {
-  int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  float size = exponent == 31 ? (fraction ? NAN : INFINITY)
-               : exponent     ? ldexpf((float)(1024 + fraction), exponent - 25)
-                              : ldexpf((float)fraction, -24);
-  return bits >> 15 ? -size : size;
-}
-
-static uint16_t narrow_f16(float value) {
-  float size = fabsf(round_to(SIM_TO_F16, value));
-  int sign = signbit(value) ? 0x8000 : 0;
-  if (!isfinite(size)) return isnan(size) ? 0x7fff : sign | 0x7c00;
-  int exponent = size < 0x1p-14F ? -14 : ilogbf(size);
-  return sign | (((exponent + 14) << 10) + (int)ldexpf(size, 10 - exponent));
-}
-
-typedef union single {
-  float value;
-  uint32_t bits;
-} single;
-
-/* `index` counts real numbers, of which a complex element has two. */
-static float load(cudaDataType type, const void *data, size_t index) {
-  if (type == CUDA_R_16F) return widen_f16(((const uint16_t *)data)[index]);
-  if (type == CUDA_R_16BF) return (single){.bits = (uint32_t)((const uint16_t *)data)[index] << 16}.value;
-  return ((const float *)data)[index];
-}
-
-static void store(cudaDataType type, void *data, size_t index, float value) {
-  if (type == CUDA_R_16F)
-    ((uint16_t *)data)[index] = narrow_f16(value);
-  else if (type == CUDA_R_16BF)
-    ((uint16_t *)data)[index] = isnan(value) ? 0x7fff : (single){round_to(SIM_TO_BF16, value)}.bits >> 16;
-  else
-    ((float *)data)[index] = value;
-}
+/* ---- Types ---- */
 
 static bool is_double(cudaDataType type) { return type == CUDA_R_64F || type == CUDA_C_64F; }
 static size_t parts_of(cudaDataType type) { return type == CUDA_C_32F || type == CUDA_C_64F ? 2 : 1; }
@@ -84,7 +28,7 @@ size_t sim_element_bytes(cudaDataType type) {
 void sim_read_scalar(cudaDataType type, const void *scalar, double parts[2]) {
   parts[0] = parts[1] = 0;
   for (size_t i = 0; i < parts_of(type); i++)
-    parts[i] = is_double(type) ? ((const double *)scalar)[i] : load(type, scalar, i);
+    parts[i] = is_double(type) ? ((const double *)scalar)[i] : sim_load(type, scalar, i);
 }
 
 /* ---- One product ---- */
@@ -110,7 +54,7 @@ static float *widened(const sim_matrices *x, const void *data, sim_rounding roun
   if (!dense) abort();
   for (size_t column = 0; column < (size_t)x->columns; column++)
     for (size_t i = 0; i < height; i++)
-      dense[column * height + i] = round_to(rounding, load(x->type, data, column * pitch + i));
+      dense[column * height + i] = sim_round_to(rounding, sim_load(x->type, data, column * pitch + i));
   return dense;
 }
 
@@ -120,7 +64,8 @@ static void multiply_widened(const sim_product *p, const char *a, const char *b,
   call_fortran(p, wide_a, dense_leading(&p->a), wide_b, dense_leading(&p->b), wide_c, dense_leading(&p->c));
   size_t height = p->m * parts_of(p->c.type), pitch = p->c.leading * parts_of(p->c.type);
   for (size_t column = 0; column < (size_t)p->n; column++)
-    for (size_t i = 0; i < height; i++) store(p->c.type, c, column * pitch + i, wide_c[column * height + i]);
+    for (size_t i = 0; i < height; i++)
+      sim_store(p->c.type, c, column * pitch + i, wide_c[column * height + i]);
   free(wide_a);
   free(wide_b);
   free(wide_c);

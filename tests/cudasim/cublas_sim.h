@@ -2,6 +2,7 @@
 #ifndef CUDASIM_CUBLAS_SIM_H
 #define CUDASIM_CUBLAS_SIM_H
 
+#include "numbers.h"
 #include "vendor.h"
 
 #pragma GCC visibility push(default)
@@ -28,9 +29,6 @@ typedef struct sim_matrices {
   int rows, columns, leading;
   long long stride;
 } sim_matrices;
-
-/* The precision to which single-precision operands are rounded before they are multiplied. */
-typedef enum sim_rounding { SIM_EXACT, SIM_TO_TF32, SIM_TO_F16, SIM_TO_BF16 } sim_rounding;
 
 /* c = alpha op(a) op(b) + beta c, for each member of the batch. */
 typedef struct sim_product {

@@ -1,4 +1,4 @@
-/* What the stand-ins for cuBLAS and cuFFT share. */
+/* What the stand-ins for cuBLAS, cuFFT and cuDNN share. */
 #ifndef CUDASIM_VENDOR_H
 #define CUDASIM_VENDOR_H
 

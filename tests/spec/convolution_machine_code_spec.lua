@@ -45,4 +45,12 @@ describe("the steps of convolution and pooling", function()
       end
     end)
   end
+
+  it("turn a filter of halves for cuDNN with no local memory", function()
+    local source = read "base.h"
+      .. "#define mf_stored mf_f16\n#define mf_real mf_f32\n#define mf_target mf_f32\n#define MF_LANES 1\n"
+    for name in ("half cuda window lanes filter"):gmatch "%S+" do source = source .. read(name .. ".h") end
+    local bytes, log = nvrtc.compile(source)
+    assert(bytes > 0 and log:find(" 0 bytes stack frame, 0 bytes spill stores"), log)
+  end)
 end)

@@ -1,6 +1,7 @@
 -- Windows of random geometry, and their gradients, against plain loops. The values are small multiples of a
 -- quarter, so that every sum is exact in any order.
 local mf = require "moonfuse"
+local cudnn = require "support.cudnn"
 local expect = require "support.expect"
 local values = require "support.values"
 local windows = require "support.reference.windows"
@@ -81,10 +82,10 @@ local function check_pools(case, creation, tolerance)
   check(nn.avg_pool2d, windows.avg_pool(case, x, dy, options.count_padding), tolerance or 1e-6)
 end
 
---- Calls `f` with the options that create tensors in a context of its own.
+--- Calls `f` with the options that create tensors in a context of its own, which does without cuDNN.
 local function in_context(settings, f)
   settings.device = mf.device()
-  local context = mf.context(settings)
+  local context = cudnn.context("off", settings)
   finally(function() context:close() end)
   f { device = context }
 end
@@ -104,6 +105,19 @@ describe("a random window matches plain loops, gradients included:", function()
       check_convolution(random_case(channels, channels, channels))
     end
   end)
+
+  if mf.device() ~= "cpu" then
+    it("conv2d without cuDNN", function()
+      in_context({}, function(creation)
+        for _ = 1, 25 do
+          local groups = pick(1, 1, 2, 3)
+          check_convolution(random_case(groups * pick(2, 3, 12), groups * random(2, 5), groups), creation)
+        end
+        creation.dtype = "f16"
+        check_convolution(plain_case({ 2, 4, 5, 8 }, { 2, 3, 8, 3 }), creation)
+      end)
+    end)
+  end
 
   it("conv2d of single pixels", function()
     for groups = 1, 3 do

@@ -30,6 +30,7 @@ describe("moonfuse --info", function()
     for _, name in ipairs { "driver", "NVRTC", "cuBLAS", "cuFFT" } do
       assert.matches(has_gpu and "^/.*%.so" or "^not tried", rows[name])
     end
+    assert(rows.cuDNN:find(has_gpu and "^/.*libcudnn" or "^not tried") or rows.cuDNN:find("^missing: ."), rows.cuDNN)
   end)
 
   -- The rest does not depend on the device, and CUDA is slow to start.

@@ -1,8 +1,10 @@
 -- `moonfuse --info`. Each part is put to use, so what it reports is what a script would meet.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
+local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
 local mf = require "moonfuse"
+local monitor = require "moonfuse.monitor"
 
 local info = {}
 
@@ -61,6 +63,31 @@ local function archive(device)
   if not succeeded then error(failure, 0) end
 end
 
+--- What a device's context logs while `use` runs, a line for each message.
+local function overhear(device, use)
+  local context, lines = contexts.named(device), {}
+  local listener = errors.check(C.mf_monitor_create(errors.report))
+  local hear = ffi.cast("mf_log_function *", function(_, _, message) lines[#lines + 1] = ffi.string(message) end)
+  C.mf_monitor_set_log(listener, C.MF_LOG_DEBUG, hear, nil)
+  C.mf_context_set_monitor(context, listener)
+  local succeeded, failure = pcall(use)
+  monitor.watch(context)
+  C.mf_monitor_release(listener)
+  hear:free()
+  if not succeeded then error(failure, 0) end
+  return table.concat(lines, "\n")
+end
+
+--- A convolution works without cuDNN too, and only the log tells why it had to.
+local function convolve(device)
+  local x, w = mf.buffer(8 * 8 * 8, { device = device }), mf.buffer(3 * 3 * 8 * 8, { device = device })
+  local plan = mf.plan.conv2d { input = { 1, 8, 8, 8 }, kernel = { 3, 3, 8, 8 }, padding = 1, device = device }
+  local y, workspace = mf.buffer(#x, { device = device }), mf.buffer(plan:workspace_bytes(), "u8", { device = device })
+  local log = overhear(device, function() plan:run(x, w, y, { workspace = workspace }) end)
+  local reason = log:match("convolving without cuDNN: ([^\n]*)") or log:match("cuDNN has no algorithm[^\n]*")
+  if reason then error(reason, 0) end
+end
+
 local function describe_library(title, file, use, device)
   if not device then return row(title, "not tried, since its device is missing") end
   local succeeded, failure = pcall(use, device)
@@ -106,6 +133,7 @@ function info.print(editor_problem, device)
   describe_library("NVRTC", "libnvrtc%.", compile, gpu)
   describe_library("cuBLAS", "libcublas%.", multiply, gpu)
   describe_library("cuFFT", "libcufft%.", transform, gpu)
+  describe_library("cuDNN", "libcudnn_cnn%.", convolve, gpu)
   row("libedit", editor_problem and missing(editor_problem) or mapped("libedit"))
 
   heading("Kernels")
