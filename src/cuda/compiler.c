@@ -106,6 +106,7 @@ bool mf_nvrtc_aim(mf_nvrtc_target *target, int architecture, const char *device,
   }
   target->is_ptx = nearest != architecture;
   target->has_own_cache = major >= 13;
+  target->has_minimal_mode = major > 12 || minor >= 4;
   snprintf(target->architecture_option, sizeof target->architecture_option, "--gpu-architecture=%s_%d",
            target->is_ptx ? "compute" : "sm", nearest);
   snprintf(target->toolchain, sizeof target->toolchain, "NVRTC %d.%d %s " NO_CONTRACTION, major, minor,
@@ -160,6 +161,8 @@ static bool compile(const mf_nvrtc_target *target, nvrtcProgram program, mf_nvrt
   int count = 1;
   if (dialect != MF_NVRTC_RAW) options[count++] = NO_CONTRACTION;
   if (target->has_own_cache) options[count++] = "--no-cache"; /* or it stores a second copy of every kernel */
+  /* Declaring textures and the runtime API takes a third of the time of a small kernel. */
+  if (dialect == MF_NVRTC_GENERATED && target->has_minimal_mode) options[count++] = "--minimal";
   if (dialect != MF_NVRTC_GENERATED) {
     options[count++] = "--device-as-default-execution-space";
     options[count++] = "--disable-warnings";

@@ -16,7 +16,7 @@ typedef struct mf_nvrtc_source {
 
 typedef struct mf_nvrtc_target {
   bool is_ptx; /* NVRTC does not know the card, so the driver finishes the job */
-  bool has_own_cache;
+  bool has_own_cache, has_minimal_mode;
   char architecture_option[40];
   char toolchain[128]; /* for the disk cache's key */
 } mf_nvrtc_target;

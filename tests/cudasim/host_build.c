@@ -16,7 +16,7 @@ enum { MAX_ARGUMENTS = 256, SOURCE = 0, OBJECT, MESSAGES, FILES };
 
 /* clang-format off */
 static const char *const fixed_options[] = {
-    "-std=gnu++17", "-O1", "-w", "-pipe", "-shared", "-fPIC", "-nostdlib", "-nostdinc", "-s",
+    "-std=gnu++17", "-w", "-pipe", "-shared", "-fPIC", "-nostdlib", "-nostdinc", "-s",
     "-fvisibility=hidden", "-fno-plt", "-fno-exceptions", "-fno-rtti", "-fno-asynchronous-unwind-tables",
     "-fno-threadsafe-statics", "-fno-extern-tls-init", "-fno-gnu-unique", "-fno-stack-protector",
     "-fno-strict-aliasing", "-fwrapv", "-fno-math-errno",
@@ -43,6 +43,8 @@ static void add_nvrtc_options(command *line, const sim_build *build) {
     if (option[0] == '-' && option[1] && strchr("DUI", option[1]) && option[2]) add(line, option);
   }
   add(line, contracts ? "-ffp-contract=fast" : "-ffp-contract=off");
+  /* Most kernels take longer to compile than to run, but -Og never contracts. */
+  add(line, contracts ? "-O1" : "-Og");
   if (contracts) add(line, "-fexpensive-optimizations"); /* contraction is one of them */
 }
 

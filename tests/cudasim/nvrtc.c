@@ -196,14 +196,16 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
   free(self->image);
   free(self->host_log);
   *self = (program){.real = self->real, .source = self->source, .names = self->names};
-  /* With its cache, the real one would look for a driver and find the stand-in. */
-  const char **uncached = sim_new(((size_t)numOptions + 1) * sizeof *uncached);
+  const char **passed = sim_new(((size_t)numOptions + 2) * sizeof *passed);
   int count = 0;
   for (int i = 0; i < numOptions; i++)
-    if (!strstr(options[i], "-no-cache")) uncached[count++] = options[i];
-  uncached[count++] = "--no-cache";
-  nvrtcResult status = real.nvrtcCompileProgram(self->real, count, uncached);
-  free(uncached);
+    if (!strstr(options[i], "-no-cache")) passed[count++] = options[i];
+  /* With its cache, the real one would look for a driver and find the stand-in. */
+  passed[count++] = "--no-cache";
+  /* Its machine code is thrown away, so it need not be good. */
+  passed[count++] = "--Ofast-compile=max";
+  nvrtcResult status = real.nvrtcCompileProgram(self->real, count, passed);
+  free(passed);
   return status == NVRTC_SUCCESS ? build_for_host(self, options, numOptions) : status;
 }
 
