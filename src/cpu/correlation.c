@@ -7,7 +7,8 @@
 #include "core/integers.h"
 #include "cpu/cpu.h"
 
-enum { AXES = MF_CORRELATION_AXES, LAST = AXES - 1 };
+enum { AXES = MF_CORRELATION_AXES, LAST = AXES - 1, ROWS_AHEAD = 12, WIDEST_LOOK = 2 };
+_Static_assert(WIDEST_LOOK *WIDEST_LOOK <= MF_MOST_LOOKS_AHEAD, "the looks must fit a tile");
 
 typedef struct shared {
   const mf_correlation *c;
@@ -62,12 +63,15 @@ static void begin_tile(worker *w) {
 
 static void finish_tile(worker *w) {
   const mf_tile_functions *functions = w->c->functions;
-  for (int64_t row = w->tile.rows; row < functions->rows; row++) w->tile.sources[row] = w->tile.sources[0];
+  for (int64_t row = w->tile.rows; row < functions->rows; row++) {
+    w->tile.sources[row] = w->tile.sources[0];
+    w->tile.targets[row] = w->tile.targets[0];
+  }
   (w->c->by_lanes ? functions->multiply_lanes : functions->multiply)(&w->tile);
   begin_tile(w);
 }
 
-/* The results from axis `d` on. An axis with one result joins the loop before it. */
+/* The results from axis `d` on. Those after `last` have only one. */
 static void add_rows(worker *w, int d, int last, const char *source, char *target) {
   const mf_correlation_axis *axis = &w->c->axes[d];
   int64_t count = w->results.end[d] - w->results.first[d], target_step = axis->target_pitch;
@@ -82,6 +86,23 @@ static void add_rows(worker *w, int d, int last, const char *source, char *targe
     w->tile.targets[row] = target + i * target_step;
     if (row + 1 == w->tile_rows) finish_tile(w);
   }
+}
+
+/* The hardware does not follow the order in which tiles read. Along a line, what is new to a row lies under
+ * the window's last taps, as far back as its stride. */
+static void look_ahead(worker *w, int along) {
+  mf_window_tile *tile = &w->tile;
+  const mf_correlation_axis *down = &w->c->axes[MF_DOWN], *across = &w->c->axes[MF_ACROSS];
+  tile->target_ahead = w->c->by_lanes ? ROWS_AHEAD * w->c->axes[along].target_pitch : 0;
+  tile->looks_ahead = 0;
+  if (along != MF_ACROSS || w->reads_nothing || across->window.stride > WIDEST_LOOK) return;
+  int64_t lines = w->taps.end[MF_DOWN] - w->taps.first[MF_DOWN];
+  int64_t pixels = w->taps.end[MF_ACROSS] - w->taps.first[MF_ACROSS];
+  for (int64_t y = mf_larger(lines - mf_smaller(down->window.stride, WIDEST_LOOK), 0); y < lines; y++)
+    for (int64_t x = mf_larger(pixels - across->window.stride, 0); x < pixels; x++)
+      tile->sources_ahead[tile->looks_ahead++] =
+          y * down->window.dilation * down->source_pitch +
+          (x * across->window.dilation + ROWS_AHEAD * across->window.stride) * across->source_pitch;
 }
 
 static void multiply_box(worker *w) {
@@ -104,6 +125,7 @@ static void multiply_box(worker *w) {
     w->tile.loops[0].count = 0;
   else
     make_loops(w->c, &w->taps, true, w->weight_pitches, w->tile.loops);
+  look_ahead(w, last);
   begin_tile(w);
   add_rows(w, 0, last, source, target);
 }
@@ -148,12 +170,13 @@ static void split_block(worker *w, int d, bool reads_nothing) {
 
 /* ---- Pieces ---- */
 
-static void find_chunk(worker *w) {
-  w->chunk_weights = w->data.weights;
+static const char *weights_of(const worker *w, const mf_box *chunk, int64_t *pitches) {
+  const char *weights = w->data.weights;
   for (int d = 0; d < AXES; d++) {
-    w->weight_pitches[d] = w->c->axes[d].weight_pitch;
-    w->chunk_weights += w->chunk.first[d] * w->weight_pitches[d];
+    pitches[d] = w->c->axes[d].weight_pitch;
+    weights += chunk->first[d] * pitches[d];
   }
+  return weights;
 }
 
 static void pack_chunk(worker *w) {
@@ -171,6 +194,18 @@ static void pack_chunk(worker *w) {
     w->weight_pitches[d] = pitch;
     pitch *= w->chunk.end[d] - w->chunk.first[d];
   }
+}
+
+/* Of the weights of a chunk, or of as many as lie in even runs. */
+static mf_prefetch prefetch_of(const worker *w, mf_box chunk) {
+  int64_t pitches[AXES], columns = w->tile.columns, column_pitch = w->c->column_pitch;
+  const char *weights = weights_of(w, &chunk, pitches);
+  mf_tap_loop loops[MF_TILE_LOOPS];
+  make_loops(w->c, &chunk, false, pitches, loops);
+  const mf_tap_loop *inner = &loops[MF_TILE_LOOPS - 1];
+  if (column_pitch == w->c->element_bytes)
+    return (mf_prefetch){weights, 0, columns * column_pitch, inner->weight_step, inner->count};
+  return (mf_prefetch){weights, 0, inner->count * inner->weight_step, column_pitch, columns};
 }
 
 static void begin_piece(worker *w, const shared *s, int64_t piece) {
@@ -202,9 +237,12 @@ static void run_pieces(void *argument, int64_t slot, int64_t end) {
       }
       if (cuts->chunks.count > 1 || w.data.weights != earlier_weights) {
         w.chunk = mf_box_at(&cuts->chunks, chunk);
-        find_chunk(&w);
+        w.chunk_weights = weights_of(&w, &w.chunk, w.weight_pitches);
         if (cuts->packed_bytes) pack_chunk(&w);
       }
+      w.tile.next_weights.runs = 0;
+      if (chunk + 1 < cuts->chunks.count)
+        w.tile.next_weights = prefetch_of(&w, mf_box_at(&cuts->chunks, chunk + 1));
       w.tile.adds = chunk > 0;
       split_block(&w, 0, false);
     }

@@ -10,7 +10,7 @@
 #include "cpu/window_tile.h"
 #include "window/convolution.h"
 
-enum { MF_CORRELATION_AXES = 4 };
+enum { MF_IMAGE, MF_DOWN, MF_ACROSS, MF_CHANNEL, MF_CORRELATION_AXES };
 
 /* Pitches are the bytes between neighbouring positions, taps and results. */
 typedef struct mf_correlation_axis {

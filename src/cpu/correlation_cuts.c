@@ -5,12 +5,15 @@
 #include "cpu/correlation.h"
 
 enum {
-  CHUNK_TAPS = 576,         /* a longer sum would lose accuracy */
-  PACKED_BYTES = 160 << 10, /* these and the block's results share a core's second-level cache */
-  BLOCK_BYTES = 128 << 10,
+  CHUNK_TAPS = 576,           /* a longer sum would lose accuracy */
+  SCATTERED_CHUNK_TAPS = 192, /* where each has a cache line of its own in the source */
+  PACKED_BYTES = 256 << 10,   /* these and the block's results share a core's second-level cache */
+  BLOCK_BYTES = 192 << 10,
+  LARGEST_BLOCK = 2048,        /* where one chunk finishes its results, so that they need not stay there */
   WORK_FOR_A_THREAD = 1 << 20, /* multiply-adds */
   ROWS_OF_PACKING = 8,         /* that take as long to multiply as their weights do to copy */
-  COLUMNS_OF_READING = 2,      /* likewise, for fetching a block's sources */
+  ROWS_OF_STARTING = 24,       /* by lanes: likewise, for the first lines of a block, which come unfetched */
+  COLUMNS_OF_READING = 6,      /* likewise, for fetching a block's sources */
   TAPS_OF_WRITING = 16,
   MOST_HALVINGS = 5
 };
@@ -40,12 +43,11 @@ mf_box mf_box_at(const mf_boxes *boxes, int64_t number) {
 }
 
 /* In proportion to the time of the busiest thread. The threads never finish together, which is taken to cost
- * a quarter of a piece. */
+ * a third of a piece. */
 static double time_of(const mf_correlation *c, const mf_correlation_cuts *cuts) {
-  double rounds = (double)mf_divide_up(cuts->pieces, cuts->threads) + (cuts->threads > 1 ? 0.25 : 0);
-  int64_t packing = c->by_lanes || cuts->chunks.count == 1 ? ROWS_OF_PACKING / 2 : ROWS_OF_PACKING;
-  return rounds * (double)(cuts->blocks.volume + packing) *
-         (double)(cuts->strip_columns + COLUMNS_OF_READING);
+  double rounds = (double)mf_divide_up(cuts->pieces, cuts->threads) + (cuts->threads > 1 ? 1.0 / 3 : 0);
+  int64_t extra = c->by_lanes ? ROWS_OF_STARTING : ROWS_OF_PACKING;
+  return rounds * (double)(cuts->blocks.volume + extra) * (double)(cuts->strip_columns + COLUMNS_OF_READING);
 }
 
 mf_correlation_cuts mf_cut_correlation(const mf_correlation *c) {
@@ -61,7 +63,8 @@ mf_correlation_cuts mf_cut_correlation(const mf_correlation *c) {
   mf_correlation_cuts cuts = {.threads =
                                   (int64_t)fmax(fmin(work / WORK_FOR_A_THREAD, (double)c->threads), 1)};
   int64_t room = mf_smaller(PACKED_BYTES, c->most_workspace / cuts.threads) / panel_bytes;
-  cuts.chunks = cut_into_boxes(taps, mf_smaller(CHUNK_TAPS, room - 1));
+  cuts.chunks =
+      cut_into_boxes(taps, mf_smaller(taps[MF_CHANNEL] > 1 ? CHUNK_TAPS : SCATTERED_CHUNK_TAPS, room - 1));
   /* An odd step spreads a tap's weights over the cache's sets. */
   int64_t panel_length = cuts.chunks.volume | 1;
   cuts.panel_step = c->by_lanes ? panel_bytes : panel_length * panel_bytes;
@@ -73,7 +76,8 @@ mf_correlation_cuts mf_cut_correlation(const mf_correlation *c) {
     int64_t strip_panels = mf_divide_up(panels, cuts.strips);
     cuts.strip_columns = strip_panels * panel_columns;
     cuts.packed_bytes = c->by_lanes ? 0 : strip_panels * cuts.panel_step;
-    int64_t most = (int64_t)fmin(rows, (double)(BLOCK_BYTES / (strip_panels * panel_bytes)));
+    int64_t most = cuts.chunks.count == 1 ? LARGEST_BLOCK : BLOCK_BYTES / (strip_panels * panel_bytes);
+    most = (int64_t)fmin(rows, (double)mf_larger(most, 1));
     for (int halvings = 0; halvings <= MOST_HALVINGS; halvings++, most = mf_divide_up(most, 2)) {
       cuts.blocks = cut_into_boxes(results, most);
       cuts.pieces = groups * cuts.strips * cuts.blocks.count;

@@ -2,8 +2,7 @@
 #include "core/integers.h"
 #include "cpu/correlation.h"
 
-enum { IMAGE, DOWN, ACROSS, CHANNEL };
-enum { MOST_PHASES = 16, FEWEST_PHASE_COLUMNS = 4 };
+enum { MOST_PHASES = 16 }; /* each is a pass over the result */
 
 /* The bytes between neighbours on the axes of a dense array. The kernel's are [KH,KW,C/groups,OC]. */
 typedef struct pitches {
@@ -83,27 +82,27 @@ static part part_of(const mf_convolution *c, int64_t phase) {
   mf_correlation *r = &p.correlation;
   r->groups = (mf_correlation_axis){kept(w->groups), inputs * element, outputs * element, outputs * element};
   if (c->settings.form == MF_CONVOLUTION_RESULT) {
-    r->axes[IMAGE] = (mf_correlation_axis){kept(w->batch), x.at[0], 0, y.at[0]};
-    r->axes[DOWN] = (mf_correlation_axis){w->down, x.at[1], k.at[0], y.at[1]};
-    r->axes[ACROSS] = (mf_correlation_axis){w->across, x.at[2], k.at[1], y.at[2]};
-    r->axes[CHANNEL] = (mf_correlation_axis){summed(inputs), element, k.at[2], 0};
+    r->axes[MF_IMAGE] = (mf_correlation_axis){kept(w->batch), x.at[0], 0, y.at[0]};
+    r->axes[MF_DOWN] = (mf_correlation_axis){w->down, x.at[1], k.at[0], y.at[1]};
+    r->axes[MF_ACROSS] = (mf_correlation_axis){w->across, x.at[2], k.at[1], y.at[2]};
+    r->axes[MF_CHANNEL] = (mf_correlation_axis){summed(inputs), element, k.at[2], 0};
   } else if (c->settings.form == MF_CONVOLUTION_KERNEL) {
-    r->axes[IMAGE] = (mf_correlation_axis){summed(w->batch), x.at[0], y.at[0], 0};
-    r->axes[DOWN] = (mf_correlation_axis){exchanged(w->down), x.at[1], y.at[1], k.at[0]};
-    r->axes[ACROSS] = (mf_correlation_axis){exchanged(w->across), x.at[2], y.at[2], k.at[1]};
-    r->axes[CHANNEL] = (mf_correlation_axis){kept(inputs), element, 0, k.at[2]};
+    r->axes[MF_IMAGE] = (mf_correlation_axis){summed(w->batch), x.at[0], y.at[0], 0};
+    r->axes[MF_DOWN] = (mf_correlation_axis){exchanged(w->down), x.at[1], y.at[1], k.at[0]};
+    r->axes[MF_ACROSS] = (mf_correlation_axis){exchanged(w->across), x.at[2], y.at[2], k.at[1]};
+    r->axes[MF_CHANNEL] = (mf_correlation_axis){kept(inputs), element, 0, k.at[2]};
   } else {
-    r->axes[IMAGE] = (mf_correlation_axis){kept(w->batch), y.at[0], 0, x.at[0]};
-    r->axes[DOWN] = (mf_correlation_axis){w->down, y.at[1], k.at[0], x.at[1]};
-    r->axes[ACROSS] = (mf_correlation_axis){w->across, y.at[2], k.at[1], x.at[2]};
-    r->axes[CHANNEL] = (mf_correlation_axis){summed(outputs), element, element, 0};
+    r->axes[MF_IMAGE] = (mf_correlation_axis){kept(w->batch), y.at[0], 0, x.at[0]};
+    r->axes[MF_DOWN] = (mf_correlation_axis){w->down, y.at[1], k.at[0], x.at[1]};
+    r->axes[MF_ACROSS] = (mf_correlation_axis){w->across, y.at[2], k.at[1], x.at[2]};
+    r->axes[MF_CHANNEL] = (mf_correlation_axis){summed(outputs), element, element, 0};
     r->groups.source_pitch = outputs * element;
     r->groups.target_pitch = inputs * element;
     r->columns = inputs;
     r->column_pitch = k.at[2];
     int64_t across = count_phases_along(&w->across);
-    keep_phase(&r->axes[DOWN], phase / across, &p.weight_offset, &p.target_offset);
-    keep_phase(&r->axes[ACROSS], phase % across, &p.weight_offset, &p.target_offset);
+    keep_phase(&r->axes[MF_DOWN], phase / across, &p.weight_offset, &p.target_offset);
+    keep_phase(&r->axes[MF_ACROSS], phase % across, &p.weight_offset, &p.target_offset);
   }
   if (by_lanes) {
     r->columns = w->groups;

@@ -14,6 +14,7 @@ TARGET static inline __m256i first_words(int64_t count) {
 #define TILES mf_avx2_tiles_f32
 #define NAMED(name) name##_f32
 #define REAL float
+#define SUFFIX "ps"
 #define VECTOR __m256
 #define VECTOR_OP(name) _mm256_##name##_ps
 #define LOAD_FIRST(from, count) _mm256_maskload_ps(from, first_words(count))
@@ -23,6 +24,7 @@ TARGET static inline __m256i first_words(int64_t count) {
 #define TILES mf_avx2_tiles_f64
 #define NAMED(name) name##_f64
 #define REAL double
+#define SUFFIX "pd"
 #define VECTOR __m256d
 #define VECTOR_OP(name) _mm256_##name##_pd
 #define LOAD_FIRST(from, count) _mm256_maskload_pd(from, first_words(2 * (count)))
