@@ -2,14 +2,20 @@
 # Runs one file of tests for scripts/test, prints its report in one piece, and appends
 # "PASSED FAILED SKIPPED" to TALLY.
 #
-# usage: run-tests.sh TALLY PASS [BUSTED_OPTION...] FILE
+# usage: SIMULATOR=FOLDER run-tests.sh TALLY [BUSTED_OPTION...] PASS FILE
 set -euo pipefail
 
-tally=$1 pass=$2 file=${!#}
+tally=$1 pass=${*: -2:1} file=${!#}
 time_limit=1800
 
+export MOONFUSE_DEVICE=$pass MOONFUSE_JIT=${MOONFUSE_JIT:-wait}
+case $pass in
+interpreted) MOONFUSE_DEVICE=cpu MOONFUSE_JIT=off ;;
+simulated) export MOONFUSE_DEVICE=cuda LD_LIBRARY_PATH=${SIMULATOR:?}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} ;;
+esac
+
 command=("$file")
-[[ $file != *.lua ]] || command=(luajit "$(command -v busted)" --output=scripts/lib/busted_output.lua "${@:3}")
+[[ $file != *.lua ]] || command=(luajit "$(command -v busted)" --output=scripts/lib/busted_output.lua "${@:2:$#-3}" "$file")
 [[ $file != *.py ]] || command=("${MOONFUSE_PYTHON:?}" "$file")
 
 status=0

@@ -5,8 +5,9 @@
 
 # Names that start with these take the longest, roughly in this order. They go first, so that no core is left
 # alone with one at the end.
-longest_first=(interpreter random_graph convolution same_bits unary binary reduction casts examples movement indexing products
-  fft sizes accuracy laziness collector math gpu_kit)
+longest_first=(interpreter random_graph same_bits unary classifier wrong_arguments reduction binary convolution examples
+  collector attention laziness accuracy nn_ variables random models nvrtc machine_code compile host_interruptions large
+  casts movement indexing products fft sizes promotion gradient scan sort plot math gpu_kit)
 
 # test_files_in PATH: the specs, C tests and Python tests in a folder, or the one that is named.
 test_files_in() {
@@ -21,21 +22,33 @@ test_files_in() {
 follows_jit() {
   case ${1##*/} in
   interpreter_* | jit_setting_* | kernel_cache_*) false ;; # they choose for themselves
+  installed_* | large_library_calls_*) false ;; # one has a case with no compiler, and one is about BLAS and FFTW
   nvrtc_* | *machine_code_* | raw_cuda_* | custom_kernel_errors_*) false ;;
   *.lua) ;;
   *) grep -q mf_context_create "$root/$1" ;;
   esac
 }
 
-# belongs_in PASS FILE
+# adds_to_interpreted PASS FILE: whether the pass can show anything that the interpreted one does not. Compiling is
+# most of the suite's time, and interpreter_spec and same_bits_spec show that it changes no bit.
+adds_to_interpreted() {
+  case ${2##*/} in
+  # Formulas, from primitives that other files try on every back end.
+  nn_differences_* | gradient_complex_*) false ;;
+  gradient_rules_*) [[ $1 != simulated ]] ;;
+  # The work of the host, which meets a device only in transfers and failures.
+  wrong_arguments_* | host_interruptions_* | plot_* | csv_* | load_* | npz_* | safetensors_* | save_*) [[ $1 != cpu ]] ;;
+  esac
+}
+
+# belongs_in PASS FILE, given all of the run's `passes`
 belongs_in() {
+  [[ $1 == interpreted || " ${passes[*]:?} " != *" interpreted "* ]] || adds_to_interpreted "$@" || return 1
   [[ $1 != interpreted ]] || follows_jit "$2" || return 1
   case $2 in
   tests/c/cudasim_* | tests/spec/simulated/*) [[ $1 == simulated ]] ;;
   # These ask the real NVRTC, whose name the simulator takes, and run on no device.
   tests/spec/nvrtc_spec.lua | tests/spec/*machine_code_spec.lua) [[ $1 != simulated ]] ;;
-  # It checks formulas that are the same on every device, with more kernels than the simulator has time for.
-  tests/spec/nn_differences_spec.lua) [[ $1 != simulated ]] ;;
   # These run on the CPU, whatever the default device.
   tests/spec/interpreter_spec.lua | tests/spec/jit_setting_spec.lua) [[ $1 != simulated ]] ;;
   # It runs its copy of the kit on the CPU.
