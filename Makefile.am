@@ -45,6 +45,9 @@ libinternal_la_SOURCES = \
   src/cpu/custom.c \
   src/cpu/direct.c \
   src/cpu/fft.c \
+  src/cpu/fft_lines.c \
+  src/cpu/fft_plan.c \
+  src/cpu/fft_steps.c \
   src/cpu/fftw.c \
   src/cpu/program.c \
   src/cpu/radix.c \

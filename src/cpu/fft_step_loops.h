@@ -1,0 +1,147 @@
+/* Defines NAMED(steps), an mf_fft_steps, and then undefines its parameters: REAL, a VECTOR of 32 bytes of
+ * them, and EACH_NUMBER(X), which lists X(index) for the complex numbers in one. */
+
+#define NUMBERS ((int64_t)(sizeof(VECTOR) / sizeof(REAL) / 2))
+#define NUMBER_BYTES (2 * (int64_t)sizeof(REAL))
+
+/* Vectors go by address, since how they are passed depends on the instruction set. */
+INLINED void NAMED(multiply_vector)(VECTOR *a, const VECTOR *b) {
+  const VECTOR x = *a, y = *b;
+#define SWAPPED(i) x[2 * (i) + 1], x[2 * (i)]
+#define REAL_TWICE(i) y[2 * (i)], y[2 * (i)]
+#define IMAGINARY_TWICE(i) y[2 * (i) + 1], y[2 * (i) + 1]
+#define MINUS_PLUS(i) -1, 1
+  *a = x * (VECTOR){EACH_NUMBER(REAL_TWICE)} +
+       (VECTOR){EACH_NUMBER(SWAPPED)} *
+           ((VECTOR){EACH_NUMBER(IMAGINARY_TWICE)} * (VECTOR){EACH_NUMBER(MINUS_PLUS)});
+}
+
+INLINED void NAMED(multiply_number)(REAL *to, const REAL *a, const REAL *b) {
+  REAL real = a[0] * b[0] - a[1] * b[1], imaginary = a[1] * b[0] + a[0] * b[1];
+  to[0] = real;
+  to[1] = imaginary;
+}
+
+INLINED void NAMED(repeat)(VECTOR *to, const REAL *number) {
+#define REPEATED(i) number[0], number[1]
+  *to = (VECTOR){EACH_NUMBER(REPEATED)};
+}
+
+/* Reverses the numbers, and conjugates them. */
+INLINED void NAMED(reflect)(VECTOR *v) {
+  const VECTOR x = *v;
+#define REVERSED(i) x[2 * (NUMBERS - 1 - (i))], x[2 * (NUMBERS - 1 - (i)) + 1]
+#define PLUS_MINUS(i) 1, -1
+  *v = (VECTOR){EACH_NUMBER(REVERSED)} * (VECTOR){EACH_NUMBER(PLUS_MINUS)};
+}
+
+/* `common` is NULL or not once this is inlined. */
+INLINED void NAMED(multiply_run)(REAL *to, const REAL *from, const REAL *factors, const REAL *common,
+                                 int64_t count) {
+  VECTOR repeated;
+  if (common) NAMED(repeat)(&repeated, common);
+  int64_t i = 0;
+  for (; i + NUMBERS <= count; i += NUMBERS) {
+    VECTOR value = *(const VECTOR *)(from + 2 * i);
+    NAMED(multiply_vector)(&value, (const VECTOR *)(factors + 2 * i));
+    if (common) NAMED(multiply_vector)(&value, &repeated);
+    *(VECTOR *)(to + 2 * i) = value;
+  }
+  for (; i < count; i++) {
+    NAMED(multiply_number)(to + 2 * i, from + 2 * i, factors + 2 * i);
+    if (common) NAMED(multiply_number)(to + 2 * i, to + 2 * i, common);
+  }
+}
+
+FOR_EACH_PROCESSOR static void NAMED(multiply)(void *to, const void *from, const void *factors,
+                                               int64_t count) {
+  NAMED(multiply_run)(to, from, factors, NULL, count);
+}
+
+FOR_EACH_PROCESSOR static void NAMED(twiddle)(void *to, const void *from, const void *fine,
+                                              const void *coarse, int64_t count) {
+  for (int64_t i = 0; i < count; i += MF_FINE_TWIDDLES) {
+    const REAL *common = (const REAL *)coarse + 2 * (i / MF_FINE_TWIDDLES);
+    NAMED(multiply_run)
+    ((REAL *)to + 2 * i, (const REAL *)from + 2 * i, fine, (const REAL[]){common[0], common[1]},
+     mf_smaller(count - i, MF_FINE_TWIDDLES));
+  }
+}
+
+/* With a = from[k] and b = conj(from[half - k]), to[k] and conj(to[half - k]) are (a + b) +- turn (a - b),
+ * halved going forward. */
+FOR_EACH_PROCESSOR static void NAMED(untangle)(void *target, const void *source, const mf_tangle *tangle) {
+  REAL *to = target;
+  const REAL *from = source, *turns = tangle->turns, *common = tangle->common;
+  const REAL scale = tangle->is_inverse ? 1 : 0.5F;
+  const int64_t half = tangle->half, first = tangle->first, end = tangle->end;
+  int64_t k = first;
+  if (k == 0) {
+    REAL a = from[0], b = from[tangle->is_inverse ? 2 * half : 1];
+    to[0] = a + b;
+    to[tangle->is_inverse ? 1 : 2 * half] = a - b;
+    if (!tangle->is_inverse) to[1] = to[2 * half + 1] = 0;
+    k++;
+  }
+  VECTOR repeated = {0};
+  if (common) NAMED(repeat)(&repeated, common);
+  for (; k + NUMBERS <= end; k += NUMBERS) {
+    int64_t other = half - k - (NUMBERS - 1);
+    VECTOR a = *(const VECTOR *)(from + 2 * k), b = *(const VECTOR *)(from + 2 * other);
+    NAMED(reflect)(&b);
+    VECTOR sum = (a + b) * scale, turned = a - b;
+    NAMED(multiply_vector)(&turned, (const VECTOR *)(turns + 2 * (k - first)));
+    if (common) NAMED(multiply_vector)(&turned, &repeated);
+    b = sum - turned;
+    NAMED(reflect)(&b);
+    *(VECTOR *)(to + 2 * other) = b;
+    *(VECTOR *)(to + 2 * k) = sum + turned;
+  }
+  for (; k < end; k++) {
+    const REAL *a = from + 2 * k, *b = from + 2 * (half - k);
+    REAL sum[] = {(a[0] + b[0]) * scale, (a[1] - b[1]) * scale}, turned[] = {a[0] - b[0], a[1] + b[1]};
+    NAMED(multiply_number)(turned, turned, turns + 2 * (k - first));
+    if (common) NAMED(multiply_number)(turned, turned, common);
+    to[2 * (half - k)] = sum[0] - turned[0];
+    to[2 * (half - k) + 1] = turned[1] - sum[1];
+    to[2 * k] = sum[0] + turned[0];
+    to[2 * k + 1] = sum[1] + turned[1];
+  }
+}
+
+FOR_EACH_PROCESSOR static void NAMED(gather)(const mf_strip *strip) { exchange(*strip, NUMBER_BYTES, true); }
+FOR_EACH_PROCESSOR static void NAMED(scatter)(const mf_strip *strip) {
+  exchange(*strip, NUMBER_BYTES, false);
+}
+
+static void NAMED(widen)(void *target, const void *source, int64_t count) {
+  REAL *to = target;
+  for (int64_t i = 0; i < count; i++) {
+    to[2 * i] = ((const REAL *)source)[i];
+    to[2 * i + 1] = 0;
+  }
+}
+
+static void NAMED(mirror)(void *target, const void *source, int64_t count) {
+  REAL *to = target;
+  const REAL *from = source;
+  memcpy(to, from, (size_t)((count / 2 + 1) * NUMBER_BYTES));
+  to[1] = 0;
+  for (int64_t k = 1; k <= count / 2; k++) {
+    to[2 * (count - k)] = from[2 * k];
+    to[2 * (count - k) + 1] = -from[2 * k + 1];
+  }
+}
+
+static void NAMED(narrow)(void *target, const void *source, int64_t count) {
+  for (int64_t i = 0; i < count; i++) ((REAL *)target)[i] = ((const REAL *)source)[2 * i];
+}
+
+static const mf_fft_steps NAMED(steps) = {NUMBER_BYTES,    NAMED(gather),  NAMED(scatter),
+                                          NAMED(multiply), NAMED(twiddle), NAMED(untangle),
+                                          NAMED(widen),    NAMED(mirror),  NAMED(narrow)};
+
+#undef NAMED
+#undef REAL
+#undef VECTOR
+#undef EACH_NUMBER
