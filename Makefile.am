@@ -10,6 +10,12 @@ in_sources = $(patsubst $(srcdir)/%,%,$(wildcard $(addprefix $(srcdir)/,$(1))))
 # ---- Sources, one a line. Headers, kernels/ and lua/ need no listing. ----
 
 libinternal_la_SOURCES = \
+  src/codegen/c_columns.c \
+  src/codegen/c_fetch.c \
+  src/codegen/c_loops.c \
+  src/codegen/c_memory.c \
+  src/codegen/c_run.c \
+  src/codegen/c_tasks.c \
   src/codegen/disk_cache.c \
   src/codegen/kernel.c \
   src/codegen/prelude.c \
@@ -193,6 +199,7 @@ libinternal_la_SOURCES = \
   src/replay/record_graph.c \
   src/replay/recording.c \
   src/replay/replay.c \
+  src/schedule/access_cost.c \
   src/schedule/emit.c \
   src/schedule/evaluate.c \
   src/schedule/explain.c \
@@ -206,6 +213,7 @@ libinternal_la_SOURCES = \
   src/schedule/plan.c \
   src/schedule/profile_step.c \
   src/schedule/run.c \
+  src/schedule/tiles.c \
   src/schedule/use.c \
   src/window/convolution.c \
   src/window/window.c

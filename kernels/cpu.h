@@ -32,11 +32,57 @@ enum { MF_ZEROS_REACH = 1024, MF_ZEROS_MARGIN = 256 };
 #define MF_ZEROS(T) ((const T *)(mf_zeros + MF_ZEROS_REACH + MF_ZEROS_MARGIN))
 static __attribute__((unused)) mf_u64 mf_zeros[2 * (MF_ZEROS_REACH + MF_ZEROS_MARGIN)];
 
+// A run's positions past its last whole vector would go one by one. Where that changes nothing, the run
+// instead ends with a vector that overlaps the one before.
+#ifdef __AVX512F__
+enum { MF_VECTOR_BYTES = 64 };
+#else
+enum { MF_VECTOR_BYTES = 32 };
+#endif
+
+MF_FN mf_index mf_whole_vectors(mf_index run, mf_index lanes) { return run < lanes ? run : run & -lanes; }
+
+// Where an access last began, and how far that was from the time before: a guess at where it will go next.
+typedef struct mf_track {
+  mf_u64 last;
+  mf_index gap;
+} mf_track;
+
+MF_FN void mf_follow(mf_track *track, const void *place) {
+  track->gap = (mf_index)((mf_u64)place - track->last);
+  track->last = (mf_u64)place;
+}
+
+// Asks for memory ahead of its use. A wrong address does no harm.
+MF_FN void mf_fetch(mf_u64 address, mf_index bytes) {
+  for (mf_index at = 0; at < bytes; at += 64) __builtin_prefetch((const void *)(address + at), 0, 2);
+}
+
+// A long run is cut, so that its fetches are spread between its work.
+MF_FN mf_index mf_fetching_run(mf_index run) { return run > 256 ? 128 : run; }
+
+// A tile has up to MF_TILE_ROWS positions of the reduced axis, and as many columns as MF_TILE_MEMORY holds.
+// Its rows are padded, so that they do not share their cache sets.
+enum { MF_TILE_ROWS = 64, MF_TILE_COLUMNS = 256, MF_TILE_PADDING = 16, MF_TILE_MEMORY = 64 << 10 };
+
+MF_FN mf_index mf_tile_rows(mf_index length) { return length < 1 ? 1 : mf_least(length, MF_TILE_ROWS); }
+
+MF_FN mf_index mf_tile_columns(mf_index length, mf_index position_bytes) {
+  mf_index fitting = MF_TILE_MEMORY / (mf_tile_rows(length) * position_bytes) - MF_TILE_PADDING;
+  return mf_least(fitting & -MF_TILE_PADDING, MF_TILE_COLUMNS);
+}
+
 // A reduction takes its terms a block at a time, in lanes. Both counts are fixed, whatever the vector width
 // and the number of threads, so that the result's bits are too.
-enum { MF_BLOCK = 512, MF_LANES = 32 };
+enum { MF_BLOCK = 512, MF_LANES = 32, MF_SUBTOTAL_TERMS = MF_BLOCK / MF_LANES };
 
 // clang-format off
+// Totals have room for whole groups of 16 columns.
+#define MF_EACH_COLUMN(WIDTH) _Pragma("omp simd") for (mf_index k = 0; k < (((WIDTH) + 15) & -16); k++)
+
+#define MF_ADD_SUBTOTALS(TOTALS, SUBTOTALS, WIDTH) \
+  do { MF_EACH_COLUMN(WIDTH) (TOTALS)[k] += (SUBTOTALS)[k], (SUBTOTALS)[k] = -0.0f; } while (0)
+
 #define MF_FOLD(FIRST, WIDTH, COMBINE, OTHERS) \
   _Pragma("omp simd") for (int l = FIRST; l < (FIRST) + (WIDTH); l++) lanes[l] = COMBINE(lanes[l], (OTHERS)[l]);
 

@@ -60,7 +60,7 @@ bool mf_kernel_verify(const mf_kernel *kernel, mf_error *error) {
     stores |= kernel->instrs[id].kind == MF_IR_STORE;
   }
   if (!stores) return mf_fail_internal(error, "kernel", "it stores nothing");
-  if (kernel->form == MF_FORM_COLUMNS && kernel->passes > 1)
-    return mf_fail_internal(error, "kernel", "a column reduction has several sweeps");
+  if (kernel->tile_bytes && (kernel->form != MF_FORM_COLUMNS || kernel->reduced_axes != 1))
+    return mf_fail_internal(error, "kernel", "it has tiles, and not the loops for them");
   return true;
 }

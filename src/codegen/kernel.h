@@ -48,9 +48,13 @@ typedef enum mf_motion {
 } mf_motion;
 
 enum {
-  MF_IS_INDEX = 1,  /* has the kernel's index type, not `dtype` */
-  MF_IN_LOOP = 2,   /* depends on a reduced axis */
-  MF_HAS_BREAKS = 4 /* depends on an index with breakpoints along the vector axis */
+  MF_IS_INDEX = 1,   /* has the kernel's index type, not `dtype` */
+  MF_IN_LOOP = 2,    /* depends on a reduced axis */
+  MF_HAS_BREAKS = 4, /* depends on an index with breakpoints along the vector axis */
+  /* Advice for the C renderer, which changes no result. */
+  MF_IS_STAGED =
+      8,          /* an access that is contiguous along the one reduced axis, and goes by a transposed tile */
+  MF_IS_KEPT = 16 /* a value that is computed once, and then read from the stack */
 };
 
 typedef struct mf_instr {
@@ -63,9 +67,11 @@ typedef struct mf_instr {
 } mf_instr;
 
 typedef enum mf_kernel_form {
-  MF_FORM_MAP,    /* no reduction; the vector axis is the last kept one */
-  MF_FORM_ROWS,   /* the vector axis is the last reduced one */
-  MF_FORM_COLUMNS /* one pass, and the vector axis is the last kept one */
+  MF_FORM_MAP,  /* no reduction; the vector axis is the last kept one */
+  MF_FORM_ROWS, /* the vector axis is the last reduced one */
+  /* The vector axis is the last kept one. Only on the CPU may there be several passes, over a few positions;
+   * or no reduction, when the reduced axis is just the second side of a tile. */
+  MF_FORM_COLUMNS
 } mf_kernel_form;
 
 typedef struct mf_kernel {
@@ -74,7 +80,7 @@ typedef struct mf_kernel {
   bool narrow_index; /* every index fits 32 bits */
   bool scatters;     /* stores may collide */
   uint8_t reductions;
-  uint8_t unused; /* zero */
+  uint8_t tile_bytes; /* that the CPU stages or keeps for each position of a tile */
   int16_t word_count, instr_count;
   int32_t cost; /* rough operations for each position */
   mf_instr instrs[];

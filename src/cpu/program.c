@@ -129,8 +129,8 @@ static bool launch(mf_context *context, mf_c_entry *entry, void *argument, const
                    uint64_t *words, mf_error *error) {
   mf_c_tasks tasks;
   mf_c_divide_work(kernel, words, &tasks);
-  mf_block *partials = tasks.chunks > 1 ? mf_block_acquire(context, tasks.partial_bytes, error) : NULL;
-  if (tasks.chunks > 1 && !partials) return false;
+  mf_block *partials = tasks.partial_bytes ? mf_block_acquire(context, tasks.partial_bytes, error) : NULL;
+  if (tasks.partial_bytes && !partials) return false;
   uint64_t *launch_words = words + kernel->word_count;
   launch_words[MF_WORD_PARTIALS] = partials ? (uintptr_t)partials->data : 0;
   launch_words[MF_WORD_CHUNKS] = (uint64_t)tasks.chunks;

@@ -68,8 +68,9 @@ typedef struct mf_section {
 typedef struct mf_accumulator {
   const mf_reduction_loops *loops;
   void (*merge)(void *totals, const void *others, int count);
-  int32_t totals, terms; /* offsets in the scratch memory; only rows have terms */
+  int32_t totals, terms; /* offsets in the scratch memory; a column's terms are its subtotals */
   uint8_t pass, total_width;
+  bool has_subtotals;
 } mf_accumulator;
 
 struct mf_bytecode {

@@ -1,7 +1,7 @@
 /* Where registers, terms and totals lie in a call's scratch memory. */
 #include <stdlib.h>
 
-#include "codegen/render_c.h"
+#include "codegen/c_tasks.h"
 #include "core/error.h"
 #include "core/integers.h"
 #include "interpreter/bytecode.h"
@@ -98,8 +98,10 @@ bool mf_bytecode_lay_out(mf_bytecode *code, mf_error *error) {
   for (size_t i = 0; i < code->reductions.count; i++) {
     mf_accumulator *reduction = &code->reductions.items[i];
     int64_t width = reduction->total_width;
-    reduction->totals = reserve(code, width * (in_rows ? 1 : mf_c_tile_width(code->kernel) + MF_GROUP));
+    reduction->totals = reserve(code, width * (in_rows ? 1 : mf_c_most_columns(code->kernel) + MF_GROUP));
     if (in_rows) reduction->terms = reserve(code, width * (MF_BLOCK + MF_LANES));
+    if (reduction->has_subtotals)
+      reduction->terms = reserve(code, (int64_t)sizeof(float) * (mf_c_most_columns(code->kernel) + MF_GROUP));
   }
   return true;
 }

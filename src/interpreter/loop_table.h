@@ -33,6 +33,8 @@ const mf_lane_loops MF_LOOPS_NAME = {
     .snap = {snap_f16, snap_bf16},
     .round_to_odd = round_to_odd,
     .ramp = ramp,
+    .collect = collect,
+    .add_subtotals = add_subtotals,
     .access = {ACCESS_ENTRY(u8), ACCESS_ENTRY(u16), ACCESS_ENTRY(u32), ACCESS_ENTRY(u64)},
     .reduce = {EACH_REDUCTION(REDUCTION_ENTRY)},
 };

@@ -55,7 +55,9 @@ typedef struct mf_lane_loops {
   mf_lane_loop *index[MF_IR_POSITION + 1];
   mf_lane_loop *widen[2], *narrow[2], *snap[2], *round_to_odd; /* f16, then bf16 */
   void (*ramp)(void *out, uint64_t first, uint64_t slope, int count);
-  mf_access_loops access[MF_WIDTHS]; /* by the logarithm of the width */
+  void (*collect)(void *subtotals, const void *terms, int count);  /* see mf_c_has_subtotals */
+  void (*add_subtotals)(void *totals, void *subtotals, int count); /* and starts them afresh */
+  mf_access_loops access[MF_WIDTHS];                               /* by the logarithm of the width */
   mf_reduction_loops reduce[MF_REDUCERS][MF_REAL_DTYPES];
 } mf_lane_loops;
 

@@ -37,4 +37,12 @@
 
 EACH_REDUCTION(DEFINE_REDUCTION)
 
+MF_LOOP void collect(void *subtotals, const void *terms, int count) {
+  _Pragma("omp simd") for (int k = 0; k < count; k++) ((mf_f32 *)subtotals)[k] += ((const mf_f32 *)terms)[k];
+}
+
+MF_LOOP void add_subtotals(void *totals, void *subtotals, int count) {
+  MF_ADD_SUBTOTALS((mf_f64 *)totals, (mf_f32 *)subtotals, count);
+}
+
 // clang-format on

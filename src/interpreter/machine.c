@@ -122,6 +122,14 @@ static char *totals_of(const mf_machine *m, const mf_instr *instr) {
   return m->scratch + reduction->totals + m->column * reduction->total_width;
 }
 
+static void accumulate(const mf_machine *m, const mf_instr *instr, const void *terms, int count) {
+  const mf_accumulator *reduction = reduction_of(m, instr);
+  if (reduction->has_subtotals)
+    m->code->loops->collect((float *)(m->scratch + reduction->terms) + m->column, terms, count);
+  else
+    reduction->loops->accumulate(totals_of(m, instr), terms, count);
+}
+
 static void perform(mf_machine *m, const mf_operation *operation, int count) {
   const mf_instr *instr = &m->code->kernel->instrs[operation->id];
   char **out = &m->registers[operation->out];
@@ -151,9 +159,7 @@ static void perform(mf_machine *m, const mf_operation *operation, int count) {
   case MF_DO_TOTALS: *out = totals_of(m, instr); break;
   case MF_DO_AIM: *out = m->scratch + reduction_of(m, instr)->terms + m->column * operation->width; break;
   case MF_DO_AIM_OUTPUT: aim_at_output(m, operation, instr, count); break;
-  case MF_DO_ACCUMULATE:
-    reduction_of(m, instr)->loops->accumulate(totals_of(m, instr), m->registers[operation->a], count);
-    break;
+  case MF_DO_ACCUMULATE: accumulate(m, instr, m->registers[operation->a], count); break;
   case MF_DO_STORE: store(m, operation, instr, count); break;
   default: scatter(m, operation, 0, count);
   }

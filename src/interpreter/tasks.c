@@ -1,7 +1,7 @@
 /* The loops of each form of kernel, with the tasks, chunks and partial results of codegen/render_c.c. */
 #include <string.h>
 
-#include "codegen/render_c.h"
+#include "codegen/c_tasks.h"
 #include "interpreter/machine.h"
 #include "interpreter/primitives.h"
 
@@ -63,6 +63,17 @@ static void start_totals(const mf_machine *m, int64_t count) {
   for (size_t i = 0; i < m->code->reductions.count; i++) {
     const mf_accumulator *reduction = &m->code->reductions.items[i];
     reduction->loops->start(m->scratch + reduction->totals, (int)count);
+    for (int64_t k = 0; reduction->has_subtotals && k < count; k++)
+      ((float *)(m->scratch + reduction->terms))[k] = -0.0F;
+  }
+}
+
+static void add_subtotals(const mf_machine *m, int pass, int64_t width) {
+  for (size_t i = 0; i < m->code->reductions.count; i++) {
+    const mf_accumulator *reduction = &m->code->reductions.items[i];
+    if (reduction->has_subtotals && reduction->pass == pass)
+      m->code->loops->add_subtotals(m->scratch + reduction->totals, m->scratch + reduction->terms,
+                                    (int)width);
   }
 }
 
@@ -106,15 +117,18 @@ static void run_tile(mf_machine *m, int64_t number) {
   const mf_kernel *kernel = m->code->kernel;
   task t = task_at(m, number, 1);
   int axis = mf_vector_axis(kernel), last = kernel->kept_axes + kernel->reduced_axes - 1;
-  int64_t tile = mf_c_tile_width(kernel), tiles = mf_parts_of(extent(m, axis), tile);
+  int64_t tile = mf_c_task_columns(kernel, m->words), tiles = mf_parts_of(extent(m, axis), tile);
   int64_t first = t.item % tiles * tile, width = mf_least(tile, extent(m, axis) - first);
   set_positions(m, 0, axis, t.item / tiles);
-  set_positions(m, kernel->kept_axes, kernel->reduced_axes, t.from);
   start_totals(m, width + MF_GROUP);
-  for (int64_t left = kernel->passes ? t.count : 0; left > 0; left--) {
-    sweep_tile(m, 0, first, width);
-    m->position[last]++;
-    carry(m, kernel->kept_axes, last);
+  for (int pass = 0; pass < kernel->passes; pass++) {
+    set_positions(m, kernel->kept_axes, kernel->reduced_axes, t.from);
+    for (int64_t done = 1; done <= t.count; done++) {
+      sweep_tile(m, pass, first, width);
+      if (done % MF_SUBTOTAL_TERMS == 0 || done == t.count) add_subtotals(m, pass, width);
+      m->position[last]++;
+      carry(m, kernel->kept_axes, last);
+    }
   }
   exchange_partials(m, &t, t.item / tiles * extent(m, axis) + first, width);
   if (!t.is_chunk) sweep_tile(m, kernel->passes, first, width);

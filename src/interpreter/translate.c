@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "codegen/c_tasks.h"
 #include "codegen/render.h"
 #include "core/error.h"
 #include "interpreter/bytecode.h"
@@ -265,6 +266,7 @@ static void reduce(translator *t, int id) {
   t->code->reductions.items[instr->immediate] =
       (mf_accumulator){.loops = reduction_loops(t, instr->op, instr->dtype),
                        .merge = reduction_loops(t, instr->op, total_dtype)->accumulate,
+                       .has_subtotals = mf_c_has_subtotals(t->code->kernel, instr),
                        .pass = instr->pass,
                        .total_width = (uint8_t)width_of(total_dtype)};
   int32_t terms = value(t, instr->a);

@@ -152,7 +152,8 @@ static void store_traced(const recorder *r, size_t visit_count) {
 static bool record_walk(mf_recording *recording, const mf_walk *walk, mf_node *const *roots, size_t count,
                         int32_t *buffers, mf_error *error) {
   size_t visit_count = walk->visits.count;
-  mf_plan *plan = mf_plan_create(&recording->context->evaluator->planner, walk, error);
+  mf_plan *plan =
+      mf_plan_create(&recording->context->evaluator->planner, walk, walk->context->backend->target, error);
   recorder r = {recording, plan, walk->visits.items,
                 plan ? malloc((visit_count + 1) * sizeof(int32_t)) : NULL};
   if (r.buffers) {

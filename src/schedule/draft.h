@@ -37,6 +37,7 @@ typedef struct mf_loops {
   int kept_count, reduced_count;
   int axes[MF_MAX_AXES]; /* the group's axis for each loop, outermost first */
   int64_t extents[MF_MAX_AXES];
+  bool has_tiles; /* accesses may be staged, between the last two loops */
 } mf_loops;
 
 typedef struct mf_draft {
@@ -57,12 +58,20 @@ static inline const mf_group *mf_draft_group(const mf_draft *draft) {
   return &draft->placement->groups.items[draft->group];
 }
 
+static inline bool mf_draft_scatters(const mf_draft *draft) {
+  return draft->placement->walk->visits.items[mf_draft_group(draft)->founder].node->kind == MF_NODE_SCATTER;
+}
+
 /* Drafts a group's values, with a copy for each position of the kept axes in `unrolled`. False if they
  * overflow the draft. */
 bool mf_lower_group(mf_draft *draft, const mf_placement *placement, int32_t group, unsigned unrolled);
 
 /* Merges and orders the axes. Returns tiny kept axes that would be better unrolled, if any. */
 unsigned mf_arrange_loops(mf_draft *draft);
+
+/* Whether the access is contiguous along the axis `down`, and evenly but not closely spaced along `across`.
+ */
+bool mf_can_stage(const mf_draft *draft, const mf_value *access, int across, int down);
 
 /* What a word of a kernel's arguments gets at each run. */
 typedef enum mf_role { MF_READS, MF_WRITES, MF_REAL_PART, MF_IMAGINARY_PART } mf_role;

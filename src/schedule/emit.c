@@ -1,6 +1,7 @@
 /* Emission: a draft becomes IR, and its sizes become arguments, so that one kernel serves every size. */
 #include <string.h>
 
+#include "codegen/render_c.h"
 #include "core/integers.h"
 #include "schedule/draft.h"
 
@@ -168,6 +169,12 @@ static void settle_motion(emitter *e, mf_instr *instr) {
   if (ends_a_sweep && instr->pass >= kernel->passes) kernel->passes = instr->pass + 1;
 }
 
+static bool is_staged(const mf_draft *draft, const mf_value *access) {
+  const mf_loops *loops = &draft->loops;
+  return loops->has_tiles &&
+         mf_can_stage(draft, access, loops->axes[loops->kept_count - 1], loops->axes[loops->kept_count]);
+}
+
 static int emit_value(emitter *e, const mf_value *value) {
   mf_instr instr =
       instr_of(value->kind, operand_of(e, value->a), operand_of(e, value->b), operand_of(e, value->c));
@@ -191,6 +198,7 @@ static int emit_value(emitter *e, const mf_value *value) {
     instr.b = index;
     instr.immediate = (int16_t)value->size;
     e->kernel->cost += 2;
+    if (is_staged(e->draft, value)) instr.flags = MF_IS_STAGED;
     break;
   default: break;
   }
@@ -215,8 +223,7 @@ bool mf_emit_kernel(const mf_draft *draft, mf_emitted *emitted) {
   kernel->form = loops->form;
   kernel->kept_axes = (uint8_t)loops->kept_count;
   kernel->reduced_axes = (uint8_t)loops->reduced_count;
-  kernel->scatters =
-      draft->placement->walk->visits.items[mf_draft_group(draft)->founder].node->kind == MF_NODE_SCATTER;
+  kernel->scatters = mf_draft_scatters(draft);
   for (int loop = 0; loop < loops->kept_count + loops->reduced_count; loop++)
     add_word(&e, loops->extents[loop]);
   int64_t volume = mf_size_product(draft->indices.context, loops->extents, kernel->word_count);
@@ -226,5 +233,9 @@ bool mf_emit_kernel(const mf_draft *draft, mf_emitted *emitted) {
                                                                      : 1;
   for (int id = 0; id < draft->value_count && !e.overflowed; id++)
     e.of_value[id] = (int16_t)emit_value(&e, &draft->values[id]);
-  return !e.overflowed;
+  if (e.overflowed) return false;
+  int64_t length =
+      mf_size_product(draft->indices.context, loops->extents + loops->kept_count, loops->reduced_count);
+  if (draft->placement->target == MF_TARGET_CPU) mf_c_choose_memory(kernel, mf_size_bound(length));
+  return true;
 }

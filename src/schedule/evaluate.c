@@ -75,12 +75,18 @@ static bool make_key(mf_evaluator *evaluator, mf_error *error) {
   return true;
 }
 
-static mf_plan *cached_plan(mf_evaluator *evaluator, mf_error *error) {
+static mf_plan *new_plan(mf_context *context, mf_error *error) {
+  mf_evaluator *evaluator = context->evaluator;
+  return mf_plan_create(&evaluator->planner, &evaluator->walk, context->backend->target, error);
+}
+
+static mf_plan *cached_plan(mf_context *context, mf_error *error) {
+  mf_evaluator *evaluator = context->evaluator;
   if (!make_key(evaluator, error)) return NULL;
   size_t bytes = evaluator->key.count * sizeof(uint64_t);
   mf_plan *plan = mf_table_find(&evaluator->plans, evaluator->key.items, bytes);
   if (plan) return plan;
-  plan = mf_plan_create(&evaluator->planner, &evaluator->walk, error);
+  plan = new_plan(context, error);
   if (!plan) return NULL;
   if (evaluator->plans.count == MAX_PLANS) mf_plan_free(mf_table_evict(&evaluator->plans));
   if (mf_table_insert(&evaluator->plans, evaluator->key.items, bytes, plan, error)) return plan;
@@ -95,8 +101,7 @@ static bool run_walk(mf_context *context, mf_error *error) {
     mf_planner_drop_programs(&evaluator->planner, context, MAX_PROGRAMS / 2);
   }
   bool is_cached = evaluator->walk.visits.count <= MAX_CACHED_NODES;
-  mf_plan *plan = is_cached ? cached_plan(evaluator, error)
-                            : mf_plan_create(&evaluator->planner, &evaluator->walk, error);
+  mf_plan *plan = is_cached ? cached_plan(context, error) : new_plan(context, error);
   bool done = plan && mf_run_plan(&evaluator->runner, context, plan, &evaluator->walk, error);
   if (!is_cached) mf_plan_free(plan);
   return done;

@@ -69,7 +69,7 @@ char *mf_explain_nodes(mf_context *context, mf_node *const *roots, size_t count,
     if (roots[i]->trace && !mf_refuse_traced(context, roots[i], error)) return NULL;
   if (!mf_walk_graph(&evaluator->walk, roots, count, error)) return NULL;
   mf_require_reused(&evaluator->walk);
-  mf_plan *plan = mf_plan_create(&evaluator->planner, &evaluator->walk, error);
+  mf_plan *plan = mf_plan_create(&evaluator->planner, &evaluator->walk, target, error);
   if (!plan) return NULL;
   mf_text text = {0};
   if (plan->steps.count == 0) mf_text_add(&text, "/* nothing to run: the data is already in memory */\n");

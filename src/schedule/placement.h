@@ -7,6 +7,7 @@
 #define MF_SCHEDULE_PLACEMENT_H
 
 #include "codegen/kernel.h"
+#include "core/backend.h"
 #include "graph/walk.h"
 
 enum { MF_NOWHERE = -1 };
@@ -49,6 +50,7 @@ typedef struct mf_place {
 
 typedef struct mf_placement {
   const mf_walk *walk;
+  mf_target target;
   /* No merged uses, no unrolling and short kernels: slower, but within the IR's limits for any graph. */
   bool cautious;
   MF_LIST(mf_place) places; /* one for each visit */

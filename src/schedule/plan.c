@@ -207,7 +207,8 @@ static outcome fill_plan(mf_planner *planner, mf_plan *plan, const mf_walk *walk
   return trace_slots(plan, walk, error) ? PLANNED : FAILED;
 }
 
-mf_plan *mf_plan_create(mf_planner *planner, const mf_walk *walk, mf_error *error) {
+mf_plan *mf_plan_create(mf_planner *planner, const mf_walk *walk, mf_target target, mf_error *error) {
+  planner->placement.target = target;
   if (!mf_walk_verify(walk, error) || !prepare(planner, error)) return NULL;
   mf_plan *plan = calloc(1, sizeof *plan);
   if (!plan) {

@@ -63,7 +63,7 @@ typedef struct mf_planner {
 } mf_planner;
 
 /* The plan borrows its programs from the planner. */
-mf_plan *mf_plan_create(mf_planner *planner, const mf_walk *walk, mf_error *error);
+mf_plan *mf_plan_create(mf_planner *planner, const mf_walk *walk, mf_target target, mf_error *error);
 void mf_plan_free(mf_plan *plan);
 
 /* Unloads all but the `keep` latest programs. No plan may remain. */

@@ -128,6 +128,13 @@ describe("the interpreter gives the bits of compiled code for", function()
     same(function() return { mf.nn.softmax(x, 2), (x - x:mean(2, keep)) / x:std(2, keep) } end)
   end)
 
+  it("short rows and transposed operands, in tiles", function()
+    local short, x, y = normal { 1001, 37 }, normal { 300, 270 }, normal { 270, 300 }
+    same(function()
+      return { mf.nn.softmax(short, 2), mf.nn.layer_norm(short[{ {}, { 3, 9 } }]), x / y:t(), (x * y:t()):sum(1) }
+    end)
+  end)
+
   it("a reduction whose blocks span lines and breakpoints", function()
     local x = normal { 9, 70, 45 }
     same(function() return { (x:roll({ 3, -7 }, { 2, 3 }) * x):sum { 2, 3 }, x:pad(2):sum() } end)
