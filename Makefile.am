@@ -49,12 +49,19 @@ libinternal_la_SOURCES = \
   src/cpu/correlation.c \
   src/cpu/correlation_cuts.c \
   src/cpu/custom.c \
+<<<<<<< Updated upstream
   src/cpu/direct.c \
+=======
+  src/cpu/direct_f32.c \
+  src/cpu/direct_f64.c \
+>>>>>>> Stashed changes
   src/cpu/fft.c \
   src/cpu/fft_lines.c \
   src/cpu/fft_plan.c \
   src/cpu/fft_steps.c \
   src/cpu/fftw.c \
+  src/cpu/product.c \
+  src/cpu/product_method.c \
   src/cpu/program.c \
   src/cpu/radix.c \
   src/cpu/scan.c \
@@ -271,6 +278,7 @@ check_PROGRAMS = \
   tests/c/api_test \
   tests/c/context_test \
   tests/c/cpu_libraries_test \
+  tests/c/cpu_products_test \
   tests/c/disk_cache_test \
   tests/c/files_test \
   tests/c/explicit_test \

@@ -28,6 +28,7 @@ static void close_cpu(mf_context *context) {
   mf_cpu_drop_fft_plans(context);
   mf_workers_stop(cpu->workers);
   free(cpu->compiler);
+  free(cpu->partial_products);
   free(cpu);
 }
 

@@ -14,6 +14,7 @@ typedef struct mf_cpu {
   struct mf_compiler *compiler; /* found on first use */
   int failed_compiles;          /* in a row, under "auto" */
   mf_table fft_plans;
+  void *partial_products; /* allocated on first use */
 } mf_cpu;
 
 /* As mf_workers_run on the context's threads. Once `context->stop` is set, it skips the pieces that are left

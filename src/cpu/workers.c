@@ -1,9 +1,14 @@
-/* A thread claims a piece by taking one from `unclaimed`, and reads the job only after that. The job cannot
- * change until the piece is reported in `unfinished`, so a worker that wakes late does no harm and is never
- * waited for. There are no locks for a fork to leave held. */
+/* A job's pieces are dealt out as one run for each thread, so that a thread meets the same part of an array
+ * in kernel after kernel, and finds it in its own cache. One that finishes takes from the ends of the others'
+ * runs.
+ *
+ * A thread reads the job only after it has claimed a piece. The job cannot change until the piece is reported
+ * in `unfinished`, so a worker that wakes late does no harm and is never waited for. There are no locks for a
+ * fork to leave held. */
 #include "cpu/workers.h"
 
 #include "core/error.h"
+#include "core/integers.h"
 
 #include <errno.h>
 #include <fenv.h>
@@ -30,6 +35,7 @@ typedef struct job {
   mf_task *task;
   void *argument;
   int64_t count, grain, pieces;
+  int64_t bundle; /* pieces that are claimed as one, so that the claims can be numbered in 32 bits */
   fenv_t environment;
 } job;
 
@@ -39,24 +45,40 @@ typedef struct bell {
   atomic_int sleepers;
 } bell;
 
+/* The caller has the first. */
+typedef struct seat {
+  alignas(CACHE_LINE) _Atomic uint64_t run; /* its first unclaimed bundle, and in the high half their count */
+  mf_workers *workers;
+  pthread_t thread;
+} seat;
+
+static const uint64_t ONE_BUNDLE = 1ULL << 32;
+
 struct mf_workers {
-  alignas(CACHE_LINE) _Atomic int64_t unclaimed; /* zero or less between jobs */
+  alignas(CACHE_LINE) atomic_uint jobs; /* posted so far */
+  atomic_int dealt;                     /* the seats that were given a run */
   atomic_bool stopping;
   bell posted;
-  alignas(CACHE_LINE) _Atomic int64_t unfinished;
+  job job;
+  alignas(CACHE_LINE) _Atomic int64_t unfinished; /* bundles */
   bell finished;
-  alignas(CACHE_LINE) job job;
   pid_t process; /* the threads exist in no other */
   int limit, started;
-  pthread_t threads[];
+  seat seats[];
 };
 
 /* ---- Waiting ---- */
 
-typedef bool condition(mf_workers *workers);
+typedef bool condition(mf_workers *workers, unsigned jobs_seen);
 
-static bool is_needed(mf_workers *workers) { return workers->unclaimed > 0 || workers->stopping; }
-static bool is_finished(mf_workers *workers) { return workers->unfinished == 0; }
+static bool is_needed(mf_workers *workers, unsigned jobs_seen) {
+  return workers->jobs != jobs_seen || workers->stopping;
+}
+
+static bool is_finished(mf_workers *workers, unsigned jobs_seen) {
+  (void)jobs_seen;
+  return workers->unfinished == 0;
+}
 
 static void relax(void) {
 #if defined(__x86_64__) || defined(__i386__)
@@ -72,10 +94,10 @@ static int64_t nanoseconds(void) {
   return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static bool spin_until(mf_workers *workers, condition *holds) {
+static bool spin_until(mf_workers *workers, condition *holds, unsigned jobs_seen) {
   for (int64_t deadline = 0;;) {
     for (int spin = 0; spin < SPINS_PER_CLOCK_READING; spin++) {
-      if (holds(workers)) return true;
+      if (holds(workers, jobs_seen)) return true;
       relax();
     }
     int64_t now = nanoseconds();
@@ -86,11 +108,12 @@ static bool spin_until(mf_workers *workers, condition *holds) {
 
 /* A sleeper announces itself before its last look, and a ringer looks for sleepers after making the
  * condition true, so one of them sees the other. */
-static void wait_until(mf_workers *workers, condition *holds, bell *bell) {
-  while (!spin_until(workers, holds)) {
+static void wait_until(mf_workers *workers, condition *holds, unsigned jobs_seen, bell *bell) {
+  while (!spin_until(workers, holds, jobs_seen)) {
     unsigned rings = bell->rings;
     bell->sleepers++;
-    if (!holds(workers)) syscall(SYS_futex, &bell->rings, FUTEX_WAIT_PRIVATE, rings, NULL, NULL, 0);
+    if (!holds(workers, jobs_seen))
+      syscall(SYS_futex, &bell->rings, FUTEX_WAIT_PRIVATE, rings, NULL, NULL, 0);
     bell->sleepers--;
   }
 }
@@ -108,23 +131,53 @@ static void run_piece(const job *job, int64_t piece) {
   job->task(job->argument, begin, job->count - begin > job->grain ? begin + job->grain : job->count);
 }
 
-static void run_unclaimed(mf_workers *workers, bool is_caller) {
+/* The owner takes from the front of a run, and others from the back. Gives -1 if it is empty. */
+static int64_t claim(seat *from, bool is_owner) {
+  for (uint64_t run = from->run; run >= ONE_BUNDLE;)
+    if (atomic_compare_exchange_weak(&from->run, &run, run - ONE_BUNDLE + is_owner))
+      return (int64_t)(run % ONE_BUNDLE + (is_owner ? 0 : run / ONE_BUNDLE - 1));
+  return -1;
+}
+
+static void run_unclaimed(mf_workers *workers, int own) {
+  const job *job = &workers->job;
   int64_t done = 0;
-  for (int64_t left; (left = atomic_fetch_sub(&workers->unclaimed, 1)) > 0; done++) {
-    if (done == 0 && !is_caller) fesetenv(&workers->job.environment);
-    run_piece(&workers->job, workers->job.pieces - left);
+  for (int i = 0, dealt = workers->dealt; i < dealt; i++) {
+    int from = (own + i) % dealt;
+    for (int64_t bundle; (bundle = claim(&workers->seats[from], from == own)) >= 0; done++) {
+      if (done == 0 && own != 0) fesetenv(&job->environment);
+      int64_t end = mf_smaller((bundle + 1) * job->bundle, job->pieces);
+      for (int64_t piece = bundle * job->bundle; piece < end; piece++) run_piece(job, piece);
+    }
   }
   if (done > 0 && atomic_fetch_sub(&workers->unfinished, done) == done) ring(&workers->finished, 1);
 }
 
 static void *serve(void *argument) {
-  mf_workers *workers = argument;
+  seat *own = argument;
+  mf_workers *workers = own->workers;
   pthread_setname_np(pthread_self(), "moonfuse");
-  for (;;) {
-    wait_until(workers, is_needed, &workers->posted);
-    if (workers->stopping) return NULL;
-    run_unclaimed(workers, false);
+  while (!workers->stopping) {
+    unsigned jobs_seen = workers->jobs;
+    run_unclaimed(workers, (int)(own - workers->seats));
+    wait_until(workers, is_needed, jobs_seen, &workers->posted);
   }
+  return NULL;
+}
+
+static void post(mf_workers *workers, const job *job, int threads) {
+  int64_t bundles = mf_divide_up(job->pieces, job->bundle);
+  workers->job = *job;
+  atomic_store_explicit(&workers->unfinished, bundles, memory_order_relaxed);
+  atomic_store_explicit(&workers->dealt, threads, memory_order_relaxed);
+  for (int i = 0; i < threads; i++) {
+    uint64_t first = (uint64_t)mf_divide_up(bundles * i, threads);
+    uint64_t end = (uint64_t)mf_divide_up(bundles * (i + 1), threads);
+    atomic_store_explicit(&workers->seats[i].run, (end - first) * ONE_BUNDLE + first, memory_order_release);
+  }
+  workers->jobs++;
+  int awake = workers->started - workers->posted.sleepers;
+  ring(&workers->posted, threads - 1 - awake);
 }
 
 /* ---- Starting and stopping ---- */
@@ -141,7 +194,9 @@ static int start_threads(mf_workers *workers, int wanted) {
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
   number = pthread_attr_setstacksize(&attributes, STACK_BYTES);
   while (number == 0 && workers->started < wanted) {
-    number = pthread_create(&workers->threads[workers->started], &attributes, serve, workers);
+    seat *next = &workers->seats[workers->started + 1];
+    next->workers = workers;
+    number = pthread_create(&next->thread, &attributes, serve, next);
     if (number == 0) workers->started++;
   }
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
@@ -150,7 +205,7 @@ static int start_threads(mf_workers *workers, int wanted) {
 }
 
 static mf_workers *create(int limit) {
-  size_t bytes = sizeof(mf_workers) + (size_t)limit * sizeof(pthread_t);
+  size_t bytes = sizeof(mf_workers) + ((size_t)limit + 1) * sizeof(seat);
   void *memory;
   if (posix_memalign(&memory, CACHE_LINE, bytes) != 0) return NULL;
   mf_workers *workers = memset(memory, 0, bytes);
@@ -163,7 +218,7 @@ void mf_workers_stop(mf_workers *workers) {
   if (workers && workers->process == getpid()) {
     workers->stopping = true;
     ring(&workers->posted, INT_MAX);
-    for (int i = 0; i < workers->started; i++) pthread_join(workers->threads[i], NULL);
+    for (int i = 1; i <= workers->started; i++) pthread_join(workers->seats[i].thread, NULL);
   }
   free(workers);
 }
@@ -196,14 +251,10 @@ bool mf_workers_run(mf_workers **workers, int threads, mf_task *task, void *argu
   }
   if (!provide(workers, threads - 1, wanted, error)) return false;
 
-  mf_workers *pool = *workers;
+  job.bundle = mf_divide_up(job.pieces, INT32_MAX);
   fegetenv(&job.environment);
-  pool->job = job;
-  atomic_store_explicit(&pool->unfinished, job.pieces, memory_order_relaxed);
-  pool->unclaimed = job.pieces;
-  int awake = pool->started - pool->posted.sleepers;
-  ring(&pool->posted, wanted - awake);
-  run_unclaimed(pool, true);
-  wait_until(pool, is_finished, &pool->finished);
+  post(*workers, &job, wanted + 1);
+  run_unclaimed(*workers, 0);
+  wait_until(*workers, is_finished, 0, &(*workers)->finished);
   return true;
 }
