@@ -49,12 +49,9 @@ libinternal_la_SOURCES = \
   src/cpu/correlation.c \
   src/cpu/correlation_cuts.c \
   src/cpu/custom.c \
-<<<<<<< Updated upstream
   src/cpu/direct.c \
-=======
   src/cpu/direct_f32.c \
   src/cpu/direct_f64.c \
->>>>>>> Stashed changes
   src/cpu/fft.c \
   src/cpu/fft_lines.c \
   src/cpu/fft_plan.c \
