@@ -50,14 +50,14 @@ libinternal_la_SOURCES = \
   src/cpu/correlation_cuts.c \
   src/cpu/custom.c \
   src/cpu/direct.c \
-  src/cpu/direct_f32.c \
-  src/cpu/direct_f64.c \
   src/cpu/fft.c \
   src/cpu/fft_lines.c \
   src/cpu/fft_plan.c \
   src/cpu/fft_steps.c \
   src/cpu/fftw.c \
   src/cpu/product.c \
+  src/cpu/product_f32.c \
+  src/cpu/product_f64.c \
   src/cpu/product_method.c \
   src/cpu/program.c \
   src/cpu/radix.c \

@@ -1,5 +1,5 @@
 /* What the CPU's matrix products share. product.c cuts a product into parts, and gives each to OpenBLAS
- * (blas.c) or, where packing both operands would cost too much, to our own loops (direct_loops.h). */
+ * (blas.c) or, where packing both operands would cost too much, to our own loops (product_loops.h). */
 #ifndef MF_CPU_PRODUCT_H
 #define MF_CPU_PRODUCT_H
 
@@ -39,7 +39,7 @@ void mf_blas_multiply(const mf_part *part);
 
 enum { MF_TILE_ROWS = 6, MF_MOST_FEW = 8 };
 
-typedef struct mf_direct_loops {
+typedef struct mf_product_loops {
   /* Any layout. It reads a where it lies, and packs a few columns of b at a time. */
   mf_multiplier *by_tiles;
   /* These read the larger operand once, in the order of memory, and the other has at most MF_MOST_FEW
@@ -47,11 +47,11 @@ typedef struct mf_direct_loops {
    */
   mf_multiplier *by_rows_of_b;                    /* b is stored as rows of length n */
   mf_multiplier *by_dots_with_a, *by_dots_with_b; /* that operand is stored as vectors of length k */
-} mf_direct_loops;
+} mf_product_loops;
 
 #ifdef __x86_64__
 /* They need AVX2 and FMA. */
-extern const mf_direct_loops mf_direct_f32, mf_direct_f64;
+extern const mf_product_loops mf_product_loops_f32, mf_product_loops_f64;
 #endif
 
 /* ---- Choosing ---- */

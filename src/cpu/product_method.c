@@ -36,10 +36,10 @@ static void by_scalars(const mf_part *p) {
   }
 }
 
-static const mf_direct_loops *loops_for(mf_dtype dtype) {
+static const mf_product_loops *loops_for(mf_dtype dtype) {
 #ifdef __x86_64__
   if (!mf_is_complex(dtype) && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-    return dtype == MF_F32 ? &mf_direct_f32 : &mf_direct_f64;
+    return dtype == MF_F32 ? &mf_product_loops_f32 : &mf_product_loops_f64;
 #endif
   (void)dtype;
   return NULL;
@@ -76,7 +76,7 @@ static bool suits_library(const mf_part *p) {
 }
 
 mf_method mf_choose_method(mf_part *whole, bool *is_turned) {
-  const mf_direct_loops *loops = loops_for(whole->dtype);
+  const mf_product_loops *loops = loops_for(whole->dtype);
   *is_turned = false;
   if (is_tiny(whole, loops ? TINY_FOR_TILES : TINY_FOR_LIBRARY))
     return (mf_method){MF_BY_SCALARS, by_scalars};

@@ -34,7 +34,7 @@ INLINE int64_t even_step(int64_t total, int64_t most, int64_t unit) {
   return total <= most ? total : mf_divide_up(mf_divide_up(total, mf_divide_up(total, most)), unit) * unit;
 }
 
-#include "cpu/direct_streams.h"
-#include "cpu/direct_tiles.h"
+#include "cpu/product_streams.h"
+#include "cpu/product_tiles.h"
 
-const mf_direct_loops LOOPS = {by_tiles, by_rows_of_b, by_dots_with_a, by_dots_with_b};
+const mf_product_loops LOOPS = {by_tiles, by_rows_of_b, by_dots_with_a, by_dots_with_b};

@@ -2,13 +2,13 @@
 #include "cpu/product.h"
 
 #ifdef __x86_64__
-#include "cpu/direct_target.h"
+#include "cpu/product_target.h"
 
 typedef double real;
 typedef __m256d vector;
 enum { LANES = 4 };
 #define SIMD(operation) _mm256_##operation##_pd
-#define LOOPS mf_direct_f64
+#define LOOPS mf_product_loops_f64
 
 /* The sums of the lanes of four vectors. */
 INLINE void add_lanes(const vector *v, real *sums) {
@@ -27,5 +27,5 @@ INLINE void load_transposed(const real *const *rows, int64_t first, vector *colu
   }
 }
 
-#include "cpu/direct_loops.h"
+#include "cpu/product_loops.h"
 #endif

@@ -2,13 +2,13 @@
 #include "cpu/product.h"
 
 #ifdef __x86_64__
-#include "cpu/direct_target.h"
+#include "cpu/product_target.h"
 
 typedef float real;
 typedef __m256 vector;
 enum { LANES = 8 };
 #define SIMD(operation) _mm256_##operation##_ps
-#define LOOPS mf_direct_f32
+#define LOOPS mf_product_loops_f32
 
 /* The sums of the lanes of four vectors. */
 INLINE void add_lanes(const vector *v, real *sums) {
@@ -28,5 +28,5 @@ INLINE void load_transposed(const real *const *rows, int64_t first, vector *colu
   columns[3] = _mm256_shuffle_ps(high[0], high[1], 0xEE);
 }
 
-#include "cpu/direct_loops.h"
+#include "cpu/product_loops.h"
 #endif

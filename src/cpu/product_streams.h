@@ -1,4 +1,4 @@
-/* Part of direct_loops.h: products of a matrix with a few vectors, which take as long as reading the matrix
+/* Part of product_loops.h: products of a matrix with a few vectors, which take as long as reading the matrix
  * does. One core reads memory fastest as several long streams, so the rows that are taken together lie far
  * apart, and each stream goes on into the next row. */
 

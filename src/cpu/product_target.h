@@ -1,6 +1,6 @@
 /* How the functions of our own products are compiled. */
-#ifndef MF_CPU_DIRECT_TARGET_H
-#define MF_CPU_DIRECT_TARGET_H
+#ifndef MF_CPU_PRODUCT_TARGET_H
+#define MF_CPU_PRODUCT_TARGET_H
 
 #include <immintrin.h>
 

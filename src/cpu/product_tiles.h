@@ -1,4 +1,4 @@
-/* Part of direct_loops.h: products in tiles of registers. A panel of b stays in the first-level cache, while
+/* Part of product_loops.h: products in tiles of registers. A panel of b stays in the first-level cache, while
  * a block of a passes it from the second. */
 
 enum {
