@@ -189,10 +189,26 @@ static bool convert(char *spelling, mf_dtype dtype, mf_element *element) {
   return errno == 0 || isfinite(element->parts[0]);
 }
 
+/* Whether the current row is the first, and may itself be the header, below a title with delimiters in it. */
+static bool may_be_header(const reader *r) {
+  const mf_csv_record *record = &r->table.record;
+  mf_csv_cursor cursor = r->data;
+  mf_csv_record first = {0};
+  bool is_first =
+      mf_csv_next(&cursor, r->table.options.delimiter, &first, NULL) && first.start.at == record->start.at;
+  free(first.cells.items);
+  for (size_t i = 0; i < record->used; i++)
+    if (mf_csv_is_number(record->cells.items[i])) return false;
+  return is_first && r->names.count > 0;
+}
+
 static bool fail_reading(const reader *r, int64_t line, size_t column, mf_csv_cell cell) {
   if (mf_csv_is_number(cell))
     return fail_cell(r, line, column, cell, "does not have the file's decimal ",
                      r->table.options.decimal == '.' ? "point" : "comma");
+  if (r->width > 1 && may_be_header(r))
+    return fail_cell(r, line, column, cell, "is not a number",
+                     "; if this line is the header, pass skip, the number of lines above it");
   return fail_cell(r, line, column, cell, "is not a number",
                    r->width > 1 ? "; to leave a column out, pass columns"
                                 : "; to split the line, pass delimiter, or to start lower, skip");

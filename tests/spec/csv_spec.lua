@@ -80,6 +80,7 @@ describe(".csv", function()
       { ",0,1\n0,5,6\n", 1, "header", { header = false }, { { NAN, 0, 1 }, { 0, 5, 6 } } },
       { "land,2020,2021\nfr,5,6\n", 1, "header", { columns = { "2021" } }, { { 6 } }, { "2021" } },
       { "Title,\n1,2\n", 1, "skip", { skip = 1 }, { { 1, 2 } } },
+      { "Results, run 3\nx,y\n1,2\n", 2, "skip", { skip = 1 }, { { 1, 2 } }, { "x", "y" } },
       { "Title\nx\n1\n", 2, "skip", { skip = 1 }, { { 1 } }, { "x" } },
       { " 1  2\n3  4 \n", 2, "delimiter", { delimiter = " " }, { { 1, 2 }, { 3, 4 } } },
     } do
