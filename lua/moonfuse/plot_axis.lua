@@ -64,6 +64,15 @@ function Axis:ticks(count, are_whole)
     for _, tick in ipairs(ticks) do
       tick.text = math.abs(tick.value) > 3 and "1e" .. tick.text or tostring(10 ^ tick.value)
     end
+  elseif self.high - self.low >= 1 then
+    ticks = {}
+    for exponent = math.floor(self.low), self.high do
+      for _, leading in ipairs(count >= 2.5 * (self.high - self.low) and { 1, 2, 5 } or { 1, 3 }) do
+        local value = exponent + math.log10(leading)
+        local text = math.abs(exponent) > 3 and leading .. "e" .. exponent or tostring(leading * 10 ^ exponent)
+        if value >= self.low and value <= self.high then ticks[#ticks + 1] = { value = value, text = text } end
+      end
+    end
   else
     local powers = Axis.new(10 ^ self.low, math.min(10 ^ self.high, LARGEST))
     ticks = {}

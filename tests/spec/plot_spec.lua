@@ -75,6 +75,12 @@ describe("a plot", function()
     assert.matches(">1e-4<", shell.read(scratch.path), 1, true)
   end)
 
+  it("marks the whole of a logarithmic axis that spans under two powers of ten", function()
+    local marks = {}
+    for mark in svg("line", { 0.009, 0.6 }, { logy = true }):gmatch('"end">(.-)<') do marks[#marks + 1] = mark end
+    assert.same({ "0.01", "0.02", "0.05", "0.1", "0.2", "0.5" }, marks)
+  end)
+
   it("has finite coordinates and ticks for any data", function()
     for _, data in ipairs {
       {}, { NAN, INF }, { 5, 5 }, { 0, 0 }, { -1.7e308, 1.7e308 }, { 1.79e308, 1.79e308 }, { 0, 5e-324 },
