@@ -38,6 +38,12 @@ describe("the prompt", function()
     prints("data\n", "io.read()\ndata\n:quit\nerror('unread')")
   end)
 
+  it("takes exit, quit and help for commands, unless they are variables", function()
+    prints("", "exit\nerror('unread')")
+    prints("1\n", "local exit = 1\nexit\nquit()\nerror('unread')")
+    assert.equal(run("?").stdout, run("help").stdout)
+  end)
+
   it("follows -e with -i", function()
     assert.same({ status = 0, stdout = "5\n", stderr = "" }, run("x", "-e", "x = 5", "-i"))
   end)
@@ -144,6 +150,7 @@ describe("the prompt", function()
       ["mf.nn.conv2"] = "conv2d", ["mf.zeroes(2)"] = "zeros", ["mf.randon.normal(2)"] = "random",
       ["x:relu()"] = "mf.nn.relu", ["zeros(2)"] = "mf.zeros", ["pirnt(1)"] = "print",
       ["b = mf.buffer(2); b:raed()"] = "read", ["do local fft = mf.fft; fft.rfftfrq(4) end"] = "rfftfreq",
+      ["x:view(4)"] = "reshape", ["mf.randn(2)"] = "mf.random.normal", ["mf.random.randint(1, 2)"] = "integers",
     } do
       it(name .. " for " .. code, function()
         assert.matches("  did you mean " .. name .. "?\n", run("x = mf.ones(2, 2)\n" .. code).stderr, 1, true)

@@ -23,6 +23,8 @@ local repl = {}
 
 local STYLES = { strong = "1", faint = "2", error = "1;31", prompt = "1;32" }
 local COMMANDS = { help = true, quit = true, time = true }
+-- Words from other prompts, which stand for commands unless they are variables.
+local HABITS = { exit = "quit", help = "help", quit = "quit" }
 local stdout, stderr, jit_off, eval, sync, clock = io.stdout, io.stderr, jit.off, mf.eval, mf.sync, mf.clock
 
 ---@return mf.Paint
@@ -194,6 +196,8 @@ end
 --- Takes the first line of an input. False when the session is over.
 function Session:take(line)
   local command, rest = line:match("^%s*:(%a+)%s*(.-)%s*$")
+  local word = line:match("^%s*(%a+)%s*$") or line:match("^%s*(%a+)%(%)%s*$")
+  if HABITS[word] and type(self:variables()[word]) == "nil" then command, rest = HABITS[word], "" end
   local topic = line:match("^%s*%?%s*(.-)%s*$") or line:match("^%s*([%w_.:]+)%?%s*$")
   if topic or command == "help" then
     self:help(topic or rest)

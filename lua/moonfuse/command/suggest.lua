@@ -7,6 +7,15 @@ local suggest = {}
 
 local MAX_LENGTH = 64
 
+-- What NumPy, PyTorch and Torch7 call things, where our name is no near spelling.
+local FOREIGN = {
+  arange = "range", array = "tensor", cat = "concat", clamp = "clip", clone = "copy", cmul = "mul", cdiv = "div",
+  concatenate = "concat", detach = "stop_gradient", dim = "ndim", divide = "div", index_select = "take", mm = "matmul",
+  manual_seed = "seed", multiply = "mul", nElement = "numel", narrow = "slice", power = "pow", rand = "uniform",
+  randint = "integers", randn = "normal", randperm = "permutation", ravel = "flatten", subtract = "sub",
+  tolist = "totable", view = "reshape",
+}
+
 --- Insertions, deletions, replacements and swaps of neighbours.
 local function distance(a, b)
   local rows = {}
@@ -60,7 +69,10 @@ end
 local function question(name) return name and ("did you mean %s?"):format(name) end
 
 local function for_member(owner, name)
-  return question(is_ours(owner) and elsewhere(name) or suggest.nearest(name, members.of(owner)))
+  local choices = members.of(owner)
+  if not is_ours(owner) then return question(suggest.nearest(name, choices)) end
+  local ours = FOREIGN[name]
+  return question(choices[ours] and ours or elsewhere(ours or name) or suggest.nearest(name, choices))
 end
 
 local function for_variable(variables, name) return question(elsewhere(name) or suggest.nearest(name, variables)) end
