@@ -20,6 +20,7 @@ typedef int mf_boolean; // 0 or 1
 #define MF_FN static __device__ __forceinline__
 #define MF_TABLE static __device__ const
 #define MF_BUILTIN(name) name
+#define MF_UNFOLDED(constant) (constant)
 MF_FN mf_u32 mf_bits_f32(mf_f32 x) { return __float_as_uint(x); }
 MF_FN mf_u64 mf_bits_f64(mf_f64 x) { return (mf_u64)__double_as_longlong(x); }
 MF_FN mf_f32 mf_from_bits_f32(mf_u32 bits) { return __uint_as_float(bits); }
@@ -28,6 +29,9 @@ MF_FN mf_f64 mf_from_bits_f64(mf_u64 bits) { return __longlong_as_double((mf_i64
 #define MF_FN static inline __attribute__((always_inline, unused))
 #define MF_TABLE static const __attribute__((unused))
 #define MF_BUILTIN(name) __builtin_##name
+// gcc 12 makes a vector minimum or maximum one instruction only if neither operand is a constant.
+static __attribute__((used)) mf_f32 mf_unfolded_one = 1;
+#define MF_UNFOLDED(constant) ((constant)*mf_unfolded_one)
 // clang-format off
 MF_FN mf_u32 mf_bits_f32(mf_f32 x) { union { mf_f32 from; mf_u32 to; } pun = {x}; return pun.to; }
 MF_FN mf_u64 mf_bits_f64(mf_f64 x) { union { mf_f64 from; mf_u64 to; } pun = {x}; return pun.to; }

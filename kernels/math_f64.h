@@ -1,5 +1,6 @@
 // Elementary functions of f64, branch-free so that loops over them vectorise. Follows base.h.
-// Special values are C99's. scripts/fit-math.py derives the coefficients.
+// Special values are C99's. shortcuts.h explains the `usual` functions.
+// scripts/fit-math.py derives the coefficients.
 // AVX2 can neither convert 64-bit integers nor shift them arithmetically, so neither appears here.
 #ifndef MF_KERNELS_MATH_F64_H
 #define MF_KERNELS_MATH_F64_H
@@ -15,8 +16,12 @@
 #define MF_ROUNDER_F64 0x1.8p52
 
 // Both let a NaN through.
-MF_FN mf_f64 mf_at_most_f64(mf_f64 x, mf_f64 limit) { return limit < x ? limit : x; }
-MF_FN mf_f64 mf_at_least_f64(mf_f64 x, mf_f64 limit) { return limit > x ? limit : x; }
+MF_FN mf_f64 mf_at_most_f64(mf_f64 x, mf_f64 limit) {
+  return mf_choose_f64(MF_UNFOLDED(limit) < x, MF_UNFOLDED(limit), x);
+}
+MF_FN mf_f64 mf_at_least_f64(mf_f64 x, mf_f64 limit) {
+  return mf_choose_f64(MF_UNFOLDED(limit) > x, MF_UNFOLDED(limit), x);
+}
 
 MF_FN mf_f64 mf_times_sign_f64(mf_f64 x, mf_f64 sign) {
   return mf_from_bits_f64(mf_bits_f64(x) ^ (mf_bits_f64(sign) & 1ull << 63));
@@ -102,9 +107,16 @@ MF_FN mf_f64 mf_one_minus_exp_f64(mf_f64 x) {
   return mf_fma_f64(-mf_fma_f64(mf_expm1_tail_f64(r), r * r, r), scale, 1.0 - scale);
 }
 
+// With x = n ln 2 / 2 + r, this is the formula for tanh of a sum, whose first term has (2^n - 1) / (2^n + 1).
 MF_FN mf_f64 mf_tanh_f64(mf_f64 x) {
-  mf_f64 rise = mf_one_minus_exp_f64(-2.0 * mf_at_most_f64(mf_abs_f64(x), 20.0));
-  return mf_times_sign_f64(rise / (2.0 - rise), x);
+  x = mf_at_most_f64(mf_at_least_f64(x, -20.0), 20.0);
+  mf_f64 biased = mf_fma_f64(x, 2 * MF_LOG2E_F64, MF_ROUNDER_F64 + 1023.0);
+  mf_f64 r = mf_fma_f64(biased - (MF_ROUNDER_F64 + 1023.0), -MF_LN2_F64 / 2, x), z = r * r;
+  mf_f64 tail = mf_quartic_f64(z, -0.33333333333332477, 0.1333333333277964, -0.05396825277535383,
+                               0.0218693702398541, mf_fma_f64(0.0034446524234375, z, -0.008857293380022186));
+  mf_f64 t = r * mf_fma_f64(tail, z, 1.0);
+  mf_f64 scale = mf_from_bits_f64(mf_bits_f64(biased) << 52), sum = 1.0 + scale, gap = 1.0 - scale;
+  return mf_fma_f64(sum, t, -gap) / mf_fma_f64(-gap, t, sum);
 }
 
 MF_FN mf_f64 mf_erf_f64(mf_f64 x) {
@@ -237,6 +249,19 @@ typedef struct {
   mf_u64 quadrant; // n in the lowest bits
 } mf_turns_f64;
 
+MF_FN mf_boolean mf_is_near_f64(mf_f64 x) { return mf_abs_f64(x) < 0x1p30; }
+
+// Only the last of pi/2's three parts is taken away inexactly.
+MF_FN mf_turns_f64 mf_near_turns_f64(mf_f64 x) {
+  mf_f64 a = mf_abs_f64(x), biased = mf_fma_f64(a, 0.6366197723675814, MF_ROUNDER_F64);
+  mf_f64 n = biased - MF_ROUNDER_F64;
+  mf_pair_f64 second = mf_exact_product_f64(n, -MF_HALF_PI_LOW_F64);
+  mf_pair_f64 angle = mf_exact_sum_f64(mf_fma_f64(n, -MF_HALF_PI_F64, a), second.high);
+  mf_turns_f64 turns = {angle.high, angle.low + mf_fma_f64(n, 0x1.f1976b7ed8fbcp-110, second.low),
+                        mf_bits_f64(biased)};
+  return turns;
+}
+
 // Row k is 2^(32 k) 2/pi modulo 4, in four parts: the bits left out only add whole turns.
 // clang-format off
 MF_TABLE mf_f64 mf_two_over_pi_f64[124] = {
@@ -275,7 +300,7 @@ MF_TABLE mf_f64 mf_two_over_pi_f64[124] = {
 // clang-format on
 
 // An f64 can lie within 2^-61 of a multiple of pi/2, so every step that may cancel is exact.
-MF_FN mf_turns_f64 mf_quarter_turns_f64(mf_f64 x) {
+MF_FN mf_turns_f64 mf_far_turns_f64(mf_f64 x) {
   mf_f64 a = mf_abs_f64(x);
   mf_u64 row = (mf_bits_f64(mf_choose_f64(a > 0x1p52, a, 0x1p52)) - mf_bits_f64(0x1p52)) >> 57;
   mf_f64 scaled = a * mf_from_bits_f64(mf_bits_f64(1.0) - (row << 57)); // whole, unless the row is 0
@@ -291,9 +316,15 @@ MF_FN mf_turns_f64 mf_quarter_turns_f64(mf_f64 x) {
   mf_f64 rest = mf_fma_f64(scaled, fourth, extra.low) + (fine.low + fraction.low);
   mf_pair_f64 angle = mf_exact_product_f64(fraction.high, MF_HALF_PI_F64);
   mf_f64 low = mf_fma_f64(rest, MF_HALF_PI_F64, mf_fma_f64(fraction.high, MF_HALF_PI_LOW_F64, angle.low));
-  mf_boolean tiny = a < 0x1p-30; // where the parts may underflow
-  mf_turns_f64 turns = {mf_choose_f64(tiny, a, angle.high), mf_choose_f64(tiny, 0.0, low),
-                        mf_bits_f64(biased)};
+  mf_turns_f64 turns = {angle.high, low, mf_bits_f64(biased)};
+  return turns;
+}
+
+MF_FN mf_turns_f64 mf_any_turns_f64(mf_f64 x) {
+  mf_turns_f64 near = mf_near_turns_f64(x), far = mf_far_turns_f64(x);
+  mf_boolean is_near = mf_is_near_f64(x);
+  mf_turns_f64 turns = {mf_choose_f64(is_near, near.high, far.high),
+                        mf_choose_f64(is_near, near.low, far.low), is_near ? near.quadrant : far.quadrant};
   return turns;
 }
 
@@ -320,15 +351,24 @@ MF_FN mf_f64 mf_sin_ahead_f64(mf_turns_f64 turns, mf_u64 ahead) {
                            mf_from_bits_f64(quadrant << 62));
 }
 
-MF_FN mf_f64 mf_sin_f64(mf_f64 x) {
-  return mf_times_sign_f64(mf_sin_ahead_f64(mf_quarter_turns_f64(x), 0), x);
+MF_FN mf_f64 mf_sin_of_turns_f64(mf_turns_f64 turns, mf_f64 sign) {
+  return mf_times_sign_f64(mf_sin_ahead_f64(turns, 0), sign);
 }
-MF_FN mf_f64 mf_cos_f64(mf_f64 x) { return mf_sin_ahead_f64(mf_quarter_turns_f64(x), 1); }
 
-MF_FN mf_f64 mf_tan_f64(mf_f64 x) {
-  mf_turns_f64 turns = mf_quarter_turns_f64(x);
-  return mf_times_sign_f64(mf_sin_ahead_f64(turns, 0) / mf_sin_ahead_f64(turns, 1), x);
+MF_FN mf_f64 mf_tan_of_turns_f64(mf_turns_f64 turns, mf_f64 sign) {
+  return mf_times_sign_f64(mf_sin_ahead_f64(turns, 0) / mf_sin_ahead_f64(turns, 1), sign);
 }
+
+MF_FN mf_f64 mf_sin_f64(mf_f64 x) { return mf_sin_of_turns_f64(mf_any_turns_f64(x), x); }
+MF_FN mf_f64 mf_cos_f64(mf_f64 x) { return mf_sin_ahead_f64(mf_any_turns_f64(x), 1); }
+MF_FN mf_f64 mf_tan_f64(mf_f64 x) { return mf_tan_of_turns_f64(mf_any_turns_f64(x), x); }
+
+MF_FN mf_boolean mf_is_usual_sin_f64(mf_f64 x) { return mf_is_near_f64(x); }
+MF_FN mf_boolean mf_is_usual_cos_f64(mf_f64 x) { return mf_is_near_f64(x); }
+MF_FN mf_boolean mf_is_usual_tan_f64(mf_f64 x) { return mf_is_near_f64(x); }
+MF_FN mf_f64 mf_usual_sin_f64(mf_f64 x) { return mf_sin_of_turns_f64(mf_near_turns_f64(x), x); }
+MF_FN mf_f64 mf_usual_cos_f64(mf_f64 x) { return mf_sin_ahead_f64(mf_near_turns_f64(x), 1); }
+MF_FN mf_f64 mf_usual_tan_f64(mf_f64 x) { return mf_tan_of_turns_f64(mf_near_turns_f64(x), x); }
 
 // quarters pi/2 + s + s tail
 MF_FN mf_f64 mf_angle_f64(mf_f64 quarters, mf_f64 s, mf_f64 tail) {

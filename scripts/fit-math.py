@@ -67,15 +67,19 @@ COS = Shape(lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, lambda z: z / mp.cos(mp.sqrt
 EXP2 = Shape(lambda x: (2**x - 1) / x, lambda x: x / 2**x)
 
 FITS = {
-    "expm1_tail_f32": Fit(square_tail(mp.expm1), -0.3467, 0.3467, 5, single=True),
+    "expm1_reduced_f32": Fit(square_tail(mp.expm1), -0.3467, 0.3467, 5, single=True),
     "log1p_reduced_f32": Fit(square_tail(mp.log1p), -0.2929, 0.4143, 8, single=True),
-    "sinpi_reduced_f32": Fit(odd_tail(mp.sinpi), 0, 0.52**2, 5),
+    "sin_reduced_f32": Fit(odd_tail(mp.sin, 1), 0, 0.793**2, 3, single=True),
+    "cos_reduced_f32": Fit(COS, 0, 0.793**2, 4, single=True),
+    "tan_of_turns_f32": Fit(odd_tail(mp.tan, 1), 0, 0.793**2, 6, single=True),
+    "tanh_f32": Fit(odd_tail(mp.tanh, 1), 0, 0.1734**2, 3, single=True),
+    "tanh_f64": Fit(odd_tail(mp.tanh, 1), 0, 0.1734**2, 6),
     "arcsine_f32": Fit(odd_tail(mp.asin, 1), 0, 0.25, 5, single=True),
     "arctangent_f32": Fit(odd_tail(mp.atan, 1), 0, 1, 8, single=True),
     "sinh_f32": Fit(odd_tail(mp.sinh, 1), 0, 1, 3, single=True),
     "erf_f32": Fit(ERF, 0, 4, 8, single=True),
-    "pow_f32.log2": Fit(odd_tail(lambda s: log_of_ratio(s) / mp.ln2), 0, 0.02944, 5),
-    "pow_f32.exp2": Fit(EXP2, -0.5, 0.5, 6),
+    "wide_log2_f32": Fit(odd_tail(lambda s: log_of_ratio(s) / mp.ln2), 0, 0.02944, 5),
+    "wide_exp2_f32": Fit(EXP2, -0.5, 0.5, 6),
     "expm1_tail_f64": Fit(square_tail(mp.expm1), -0.3467, 0.3467, 10),
     "log1p_reduced_f64": Fit(odd_tail(log_of_ratio, 2), 0, 0.02944, 7),
     "sin_reduced_f64": Fit(odd_tail(mp.sin, 1), 0, 0.6169, 6),
@@ -164,8 +168,8 @@ def describe_quarter_turns(name: str) -> str:
 
 def main() -> None:
     describers = dict.fromkeys(FITS, describe_fit) | {
-        "half_turns_f32": describe_half_turns,
-        "quarter_turns_f64": describe_quarter_turns,
+        "far_turns_f32": describe_half_turns,
+        "far_turns_f64": describe_quarter_turns,
     }
     for name in sys.argv[1:] or describers:
         if name not in describers:

@@ -27,13 +27,17 @@ static const char *const common_options[] = {"-std=c11",
                                              NULL};
 
 /* The first three passes turn selects back into branches, which then stop vectorisation. Scheduling
- * interleaves the long dependency chains of transcendentals. */
+ * interleaves the long dependency chains of transcendentals. The tuning loads integer constants, which
+ * would otherwise be built in three instructions wherever they do not stay in a register. */
 static const char *const gcc_options[] = {"-fno-tree-sink",
                                           "-fno-thread-jumps",
                                           "-fno-tree-pre",
                                           "--param=vect-epilogues-nomask=0",
                                           "-fschedule-insns",
                                           "-fsched-pressure",
+#ifdef __x86_64__
+                                          "-mtune-ctrl=^inter_unit_moves_to_vec",
+#endif
                                           NULL};
 
 /* A user's loop has no `omp simd`, so the compiler must look for vectors itself. Helper functions stay within

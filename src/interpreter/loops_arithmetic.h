@@ -27,6 +27,37 @@
 #define COMPARISON(NAME, F, V) LANE_LOOP(NAME, mf_boolean, V, V, char, F(a[l], b[l]))
 #define CHOICE(NAME, F, V) LANE_LOOP(NAME, V, mf_boolean, V, V, F(a[l], b[l], c[l]))
 
+/* Takes a primitive's shortcut (kernels/shortcuts.h) if every lane can. */
+#define WITH_SHORTCUT(NAME, V, ...) \
+  LANE_LOOP(full_##NAME, V, V, V, char, mf_##NAME(__VA_ARGS__)) \
+  LANE_LOOP(usual_##NAME, V, V, V, char, mf_usual_##NAME(__VA_ARGS__)) \
+  MF_LOOP void NAME(void *out, const void *first, const void *second, const void *third, int count, unsigned moving) { \
+    V rare[MF_GROUP] = {0}; \
+    const V *a = first, *b = second; \
+    for (int i = 0; i < count; i += MF_GROUP, a += moving & 1 ? MF_GROUP : 0, b += moving & 2 ? MF_GROUP : 0) { \
+      _Pragma("omp simd") for (int l = 0; l < MF_GROUP; l++) rare[l] = mf_is_usual_##NAME(__VA_ARGS__) ? rare[l] : 1; \
+    } \
+    int has_rare = 0; \
+    for (int l = 0; l < MF_GROUP; l++) has_rare |= rare[l] != 0; \
+    (has_rare ? full_##NAME : usual_##NAME)(out, first, second, third, count, moving); \
+  }
+#define QUICK_UNARY(NAME, F, V) WITH_SHORTCUT(NAME, V, a[l])
+#define QUICK_BINARY(NAME, F, V) WITH_SHORTCUT(NAME, V, a[l], b[l])
+
+#ifdef MF_LOOPS_HAVE_AVX2
+#define RANDOM(NAME, F, V) \
+  MF_LOOP void NAME(void *out, const void *a, const void *b, const void *c, int count, unsigned moving) { \
+    typedef mf_four_u64 __attribute__((aligned(8))) four; \
+    const four *positions = a, *draws = b, *seeds = c; \
+    enum { PARTS = MF_GROUP / 4 }; \
+    for (int i = 0; i < count / 4; i++) \
+      ((four *)out)[i] = mf_philox_lanes(positions[moving & 1 ? i : i % PARTS], draws[moving & 2 ? i : i % PARTS], \
+                                         seeds[moving & 4 ? i : i % PARTS]); \
+  }
+#else
+#define RANDOM TERNARY
+#endif
+
 /* X(shape, primitive, its name, dtype, its name, type of a value) */
 #define ON_ANY(X, ...) \
   X(BINARY, ADD, add, __VA_ARGS__) X(BINARY, MUL, mul, __VA_ARGS__) X(BINARY, MIN, min, __VA_ARGS__) \
@@ -39,12 +70,12 @@
 
 #define ON_NUMBER(X, ...) \
   X(UNARY, NEG, neg, __VA_ARGS__) X(UNARY, ABS, abs, __VA_ARGS__) X(UNARY, SIGN, sign, __VA_ARGS__) \
-  X(BINARY, SUB, sub, __VA_ARGS__) X(BINARY, FLOOR_DIV, floor_div, __VA_ARGS__) \
-  X(BINARY, MOD, mod, __VA_ARGS__) X(BINARY, POW, pow, __VA_ARGS__)
+  X(BINARY, SUB, sub, __VA_ARGS__)
 
 #define ON_INTEGER(X, ...) \
   ON_ANY(X, __VA_ARGS__) ON_BITS(X, __VA_ARGS__) ON_NUMBER(X, __VA_ARGS__) \
-  X(BINARY, SHIFT_LEFT, shift_left, __VA_ARGS__) X(BINARY, SHIFT_RIGHT, shift_right, __VA_ARGS__)
+  X(BINARY, SHIFT_LEFT, shift_left, __VA_ARGS__) X(BINARY, SHIFT_RIGHT, shift_right, __VA_ARGS__) \
+  X(BINARY, FLOOR_DIV, floor_div, __VA_ARGS__) X(BINARY, MOD, mod, __VA_ARGS__) X(BINARY, POW, pow, __VA_ARGS__)
 
 #define ON_FLOAT(X, ...) \
   ON_ANY(X, __VA_ARGS__) ON_NUMBER(X, __VA_ARGS__) \
@@ -52,12 +83,13 @@
   X(UNARY, TRUNC, trunc, __VA_ARGS__) X(UNARY, SQRT, sqrt, __VA_ARGS__) X(UNARY, RSQRT, rsqrt, __VA_ARGS__) \
   X(UNARY, EXP, exp, __VA_ARGS__) X(UNARY, EXP2, exp2, __VA_ARGS__) X(UNARY, EXPM1, expm1, __VA_ARGS__) \
   X(UNARY, LOG, log, __VA_ARGS__) X(UNARY, LOG2, log2, __VA_ARGS__) X(UNARY, LOG10, log10, __VA_ARGS__) \
-  X(UNARY, LOG1P, log1p, __VA_ARGS__) X(UNARY, SIN, sin, __VA_ARGS__) X(UNARY, COS, cos, __VA_ARGS__) \
-  X(UNARY, TAN, tan, __VA_ARGS__) X(UNARY, ASIN, asin, __VA_ARGS__) X(UNARY, ACOS, acos, __VA_ARGS__) \
+  X(UNARY, LOG1P, log1p, __VA_ARGS__) X(QUICK_UNARY, SIN, sin, __VA_ARGS__) X(QUICK_UNARY, COS, cos, __VA_ARGS__) \
+  X(QUICK_UNARY, TAN, tan, __VA_ARGS__) X(UNARY, ASIN, asin, __VA_ARGS__) X(UNARY, ACOS, acos, __VA_ARGS__) \
   X(UNARY, ATAN, atan, __VA_ARGS__) X(UNARY, SINH, sinh, __VA_ARGS__) X(UNARY, COSH, cosh, __VA_ARGS__) \
   X(UNARY, TANH, tanh, __VA_ARGS__) X(UNARY, ERF, erf, __VA_ARGS__) X(BINARY, DIV, div, __VA_ARGS__) \
   X(BINARY, ATAN2, atan2, __VA_ARGS__) X(BINARY, HYPOT, hypot, __VA_ARGS__) \
-  X(BINARY, COPYSIGN, copysign, __VA_ARGS__)
+  X(BINARY, COPYSIGN, copysign, __VA_ARGS__) X(BINARY, POW, pow, __VA_ARGS__) \
+  X(QUICK_BINARY, FLOOR_DIV, floor_div, __VA_ARGS__) X(QUICK_BINARY, MOD, mod, __VA_ARGS__)
 
 /* Y(X, dtype, its name, type of a value) */
 #define EACH_INTEGER(Y, X) \
@@ -67,7 +99,7 @@
 
 #define EACH_PRIMITIVE(X) \
   ON_ANY(X, MF_BOOL, bool, mf_boolean) ON_BITS(X, MF_BOOL, bool, mf_boolean) EACH_INTEGER(ON_INTEGER, X) \
-  EACH_FLOAT(ON_FLOAT, X) X(TERNARY, PHILOX, philox, MF_U64, u64, mf_u64)
+  EACH_FLOAT(ON_FLOAT, X) X(RANDOM, PHILOX, philox, MF_U64, u64, mf_u64)
 
 #define DEFINE_PRIMITIVE(SHAPE, P, NAME, D, T, V) SHAPE(NAME##_##T, mf_##NAME##_##T, V)
 #define PRIMITIVE_ENTRY(SHAPE, P, NAME, D, T, V) [MF_P_##P][D] = NAME##_##T,

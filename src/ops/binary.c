@@ -8,7 +8,7 @@
 #include "ops/trace.h"
 
 enum { GIVES_FLOAT = 1, TAKES_COMPLEX = 2, COMPARES = 4, SWAPS = 8, TESTS_TRUTH = 16 };
-enum { MAX_UNROLLED_EXPONENT = 8 };
+enum { MAX_UNROLLED_EXPONENT = 8, MAX_NARROW_EXPONENT = 4 };
 
 static const struct {
   mf_primitive primitive;
@@ -101,7 +101,9 @@ static bool unroll_power(mf_builder *b, mf_node *x, const mf_tensor *exponent, m
   bool is_root = fabs(value) == 0.5 && mf_is_float(x->dtype);
   bool is_whole = value == trunc(value) && fabs(value) <= MAX_UNROLLED_EXPONENT;
   if (!is_root && (!is_whole || (value < 0 && mf_is_integer(x->dtype)))) return false;
-  mf_node *base = mf_build_cast(b, x, mf_working_dtype(x->dtype)), *power;
+  /* In f32, a longer product would be out by more than 4 ulp, and a divisor would overflow too soon. */
+  bool widens = x->dtype == MF_F32 && (value > MAX_NARROW_EXPONENT || value < -1);
+  mf_node *base = mf_build_cast(b, x, widens ? MF_F64 : mf_working_dtype(x->dtype)), *power;
   if (is_root) { /* unlike sqrt, pow gives +0 for -0 and +inf for -inf */
     power = with_number(b, MF_P_ADD, apply(b, MF_P_SQRT, base), 0);
     power = choose(b, with_number(b, MF_P_EQ, base, -INFINITY), number(b, base, INFINITY), power);
