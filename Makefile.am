@@ -67,6 +67,8 @@ libinternal_la_SOURCES = \
   src/cpu/sweep_f32.c \
   src/cpu/sweep_f64.c \
   src/cpu/toolchain.c \
+  src/cpu/value_sort_32.c \
+  src/cpu/value_sort_64.c \
   src/cpu/window.c \
   src/cpu/window_tile_avx2.c \
   src/cpu/window_tile_avx512.c \
@@ -284,6 +286,7 @@ check_PROGRAMS = \
   tests/c/host_data_test \
   tests/c/interpreter_loops_test \
   tests/c/lua_host_test \
+  tests/c/math_sweep_test \
   tests/c/math_test \
   tests/c/monitor_test \
   tests/c/workers_test
@@ -384,6 +387,7 @@ all-local: in-tree
 LDADD = libinternal.la
 # These test the kernels' preludes, which need no library.
 tests_c_half_test_LDADD = -lm
+tests_c_math_sweep_test_LDADD = -lm
 tests_c_math_test_LDADD = -lm
 # These see only what the shared library exports.
 tests_c_api_test_LDADD = $(call link_in_tree,../../) -lm

@@ -48,7 +48,9 @@ static inline mf_scan mf_scan_of(const mf_job *job) {
 /* ---- MF_ROUTINE_SORT: the i64 positions, from 0, of the elements that come first in each dense, real row
  * when it is sorted stably. The output's last axis says how many. ---- */
 
-enum { MF_SORT_DESCENDING }; /* the setting */
+/* The settings. With the second, the output is the sorted rows themselves; only the CPU does that, and only
+ * for elements of 4 or 8 bytes. */
+enum { MF_SORT_DESCENDING, MF_SORT_GIVES_VALUES };
 
 /* Turns an element's bits into an unsigned key that sorts as it should. An integer's is bits ^ sign ^ flip. A
  * float's is (sign + or - its magnitude) ^ flip, so that the zeros are equal; NaN's is `last`. */
