@@ -18,6 +18,9 @@
 ---@field traffic (fun(n: integer): number, number)? the bytes read and written, if not those of the inputs and results
 ---@field of_copy boolean? on a GPU, it should run at the speed of a copy
 ---@field graph_launches integer? the target for one run
+---@field dtype string? to which the inputs are cast, if not f32
+---@field config table? for mf.config
+---@field environment string? a variable for Moonfuse, as NAME=VALUE
 ---@field only "cpu"|"cuda"|nil
 ---@field default_jit boolean? leaves `jit` as a script finds it; otherwise every kernel is compiled
 
@@ -35,5 +38,11 @@ for i, name in ipairs { "fused", "kindred", "single", "libraries", "small", "mod
   workloads.groups[i] = require("workloads." .. name)
   for _, workload in ipairs(workloads.groups[i]) do workloads.by_name[workload.name] = workload end
 end
+
+--- Those that have a target on a GPU, or explain one; the name "gpu" chooses them.
+workloads.for_gpu = {
+  "chain", "sumsq", "softmax", "grayscott", "particles", "layernorm", "matmul", "matmul_tf32", "matmul_bf16", "rfft2",
+  "conv", "conv_patches", "attention", "graph",
+}
 
 return workloads

@@ -38,7 +38,7 @@ end
 
 local function time_directly(workload, folder, ours, notes)
   local module = workload.direct[session.kind]
-  local answer = session.job("direct", module, session.seconds, #session.cores, folder)
+  local answer = session.job("direct", module, workload.name, session.seconds, #session.cores, folder)
   local median = answer and checked(module, workload, unpack(answer))
   if type(median) ~= "number" then return end
   local percent = 100 * ours / median
@@ -64,8 +64,9 @@ local function measure(group, workload, folder, notes)
   local calls = session.simulated and math.min(workload.calls or 1, 2) or workload.calls or 1
   local runs = calls * (workload.steps or 1)
   local is_direct = workload.direct and workload.direct[session.kind]
-  local answer = session.job("measure", workload.name, session.size, session.seconds, calls, folder,
-    (#peers.names() > 0 or is_direct) and "save" or nil)
+  local has_peers = #peers.names() > 0 and (not workload.peers or #workload.peers > 0)
+  local answer = session.job_with(workload.environment, "measure", workload.name, session.size, session.seconds, calls,
+    folder, (has_peers or is_direct) and "save" or nil)
   if not answer then return nil end
   local median, read, written, graph_launches = unpack(answer)
   local outcome = { ours = median / runs, peers = {} }

@@ -24,7 +24,7 @@ Everything runs by default. The groups and their workloads:
 The sections: %s
 
   --device NAME    cpu, cuda or cuda:N; the default is Moonfuse's
-  --size SIZE      small, standard (the default on the CPU) or large (the default on a GPU)
+  --size SIZE      small, standard or large: the defaults on the simulator, on the CPU and on a GPU
   --threads N      the number of cores that every contender gets; all by default
   --seconds S      how long each contender repeats each workload
   --alone          time Moonfuse only
@@ -51,6 +51,7 @@ local function print_usage()
   for i, group in ipairs(workloads.groups) do
     lines[i] = ("  %-10s %s\n"):format(group.name, table.concat(names_in(group), " "))
   end
+  lines[#lines + 1] = ("  %-10s %s\n"):format("gpu", table.concat(workloads.for_gpu, " "))
   io.write(USAGE:format(table.concat(lines), table.concat(SECTIONS, " ")))
 end
 
@@ -66,6 +67,7 @@ local function choose(options, names)
     local takes_group = is_named(group.name)
     for _, name in ipairs(names_in(group)) do options.chosen[name] = is_named(name) or takes_group end
   end
+  for _, name in ipairs(is_named("gpu") and workloads.for_gpu or {}) do options.chosen[name] = true end
   for _, name in ipairs(SECTIONS) do
     if is_named(name) then table.insert(options.sections, name) end
   end

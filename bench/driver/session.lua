@@ -37,8 +37,6 @@ function session.open(options, here)
   if options.device then mf.set_device(options.device) end
   session.options, session.here, session.device = options, here, mf.device()
   session.kind, session.on_gpu = session.device:match("^%a+"), session.device ~= "cpu"
-  session.size = options.size or (session.on_gpu and "large" or "standard")
-  session.seconds = options.seconds or session.size == "small" and 0.05 or session.on_gpu and 0.3 or 0.6
   session.moonfuse = os.getenv("MOONFUSE_COMMAND") or own_command()
   session.python = os.getenv("MOONFUSE_PYTHON") or "python3"
 
@@ -46,6 +44,9 @@ function session.open(options, here)
   while #session.cores > (options.threads or math.huge) do table.remove(session.cores) end
   session.card = table.concat(assert(session.job("card"), "the device gave no description"), " ")
   session.simulated = session.card:lower():find("simulated") ~= nil
+  options.alone = options.alone or session.simulated -- the peers cannot use a simulator
+  session.size = options.size or session.simulated and "small" or session.on_gpu and "large" or "standard"
+  session.seconds = options.seconds or session.size == "small" and 0.05 or session.on_gpu and 0.3 or 0.6
   local parent = os.getenv("MOONFUSE_BENCH_FOLDER") or os.getenv("TMPDIR") or "/tmp"
   session.folder = assert(session.run("mktemp", "-d", parent .. "/bench.XXXXXX"))
 end

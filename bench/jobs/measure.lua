@@ -10,7 +10,10 @@ local workload = require("workloads").by_name[name]
 calls = tonumber(calls)
 
 local function save_all(prefix, tensors)
-  for i, tensor in ipairs(tensors) do mf.save(("%s/%s-%02d.npy"):format(folder, prefix, i), tensor) end
+  for i, tensor in ipairs(tensors) do
+    -- NumPy's files have no bf16.
+    mf.save(("%s/%s-%02d.npy"):format(folder, prefix, i), workload.dtype and tensor:astype("f32") or tensor)
+  end
 end
 
 local function bytes_of(tensors)
@@ -20,8 +23,10 @@ local function bytes_of(tensors)
 end
 
 if not workload.default_jit and os.getenv("MOONFUSE_JIT") ~= "off" then mf.config { jit = "wait" } end
+mf.config(workload.config or {})
 mf.random.seed(1)
 local inputs = mf.eval(workload.inputs(workload.sizes[size], folder))
+for i, input in ipairs(workload.dtype and inputs or {}) do inputs[i] = input:astype(workload.dtype):eval() end
 local run = workload.prepare and workload.prepare(inputs, folder) or workload.run
 
 local function first_run()
