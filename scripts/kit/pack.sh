@@ -11,6 +11,8 @@ base_libraries='^lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so'
 # These need the checkout, the simulator or a terminal.
 specs_left_out=(convolution_machine_code_spec.lua docs_spec.lua gpu_kit_spec.lua help_spec.lua installed_spec.lua
   repl_spec.lua repl_terminal_spec.lua simulated)
+# These never use a GPU.
+specs_left_out+=(interpreter_spec.lua jit_setting_spec.lua machine_code_spec.lua nvrtc_spec.lua)
 
 # The C tests that use the public header, and so the default device, without needing the simulator.
 device_c_tests() {

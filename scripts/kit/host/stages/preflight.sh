@@ -73,6 +73,13 @@ check_peers() {
   fi
 }
 
+check_cudnn() {
+  local row
+  row=$(answer info) && row=$(sed -n 's/^  cuDNN  *//p' "$STAGE_FOLDER/info.log")
+  [[ $row == /* ]] || { does_without cuDNN "${row#missing: }; convolutions use patches" && return; }
+  say ok cuDNN "$row"
+}
+
 check_driver() {
   local release
   need driver && ! device_is_simulated && release=$(answer release) || return 0
@@ -81,6 +88,7 @@ check_driver() {
 
 start_probe card moonfuse bench/jobs/card.lua
 for probe in driver kernels products transforms; do start_probe "$probe" moonfuse "$KIT/probe.lua" "$probe"; done
+start_probe info moonfuse --info
 start_probe busted luajit busted.lua --version
 start_probe peers "$MOONFUSE_PYTHON" -B bench/measure.py "$MOONFUSE_DEVICE"
 start_probe release nvidia-smi --id=0 --query-gpu=driver_version --format=csv,noheader
@@ -93,6 +101,7 @@ need card || (($(<"$STAGE_FOLDER/card.status") == OUT_OF_TIME)) || touch "$STAGE
 [[ $MOONFUSE_DEVICE == cpu ]] || check_driver
 if ! host_has no-device; then
   for probe in kernels products transforms; do need "$probe"; done
+  [[ $MOONFUSE_DEVICE == cpu ]] || check_cudnn
 fi
 compilers=(cc gcc clang)
 [[ -z ${MOONFUSE_CC:-} ]] || compilers=("$MOONFUSE_CC")

@@ -5,12 +5,15 @@ source "$KIT/stage.sh"
 # shellcheck source=scripts/kit/host/test-files.sh
 source "$KIT/test-files.sh"
 
-# Addresses are computed in views, writes and indexing; shared memory and barriers are in reductions.
+# Addresses are computed in views, writes, indexing and the routines, and a plan gives cuDNN an exact workspace.
+# Shared memory and barriers are in reductions, scans and sorting.
 sample=(
   memcheck:spec/{random_graph_{views,writes,reductions},indexing,movement}_spec.lua
+  memcheck:spec/{convolution_plan,attention,scan,sort}_spec.lua
   memcheck:c/api_test
   initcheck:spec/random_graph_mixed_spec.lua
   {racecheck,synccheck}:spec/{random_graph_reductions,reduction_axes}_spec.lua
+  racecheck:spec/{scan,sort}_spec.lua
 )
 export MOONFUSE_TEST_GRAPHS=10
 # Some tests provoke failures of the driver's calls, and check them.

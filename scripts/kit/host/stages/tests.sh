@@ -7,9 +7,22 @@ source "$KIT/test-files.sh"
 
 skip_without_device
 
-# The shortest files go first: they run fixtures or random graphs, and so compile the most kernels.
-mapfile -t files < <(find tests/spec -name '*_spec.lua' -printf '%s %p\n' | sort -n | cut -d ' ' -f 2-)
-files+=(tests/c/*)
+# Names that start with these go first, in this order. They are where a GPU is most likely to differ from the
+# simulator: generated kernels, which also take longest, then the libraries, graphs, streams and written kernels.
+first=(random_graph reduction unary binary casts cudnn products fft compile_ random_traces attention convolution
+  api_test plans buffers scan sort raw_cuda custom_kernels compiled variables frame_loop host_data indexing movement
+  writes sizes large_library_calls out_of_memory random accuracy nn_fixtures grad models)
+
+ranked_files() {
+  local file rank
+  for file in tests/spec/*_spec.lua tests/c/*; do
+    rank=0
+    while ((rank < ${#first[@]})) && [[ ${file##*/} != "${first[rank]}"* ]]; do ((++rank)); done
+    echo "$rank $file"
+  done | sort -sn | cut -d ' ' -f 2-
+}
+
+mapfile -t files < <(ranked_files)
 
 if [[ -n $KIT_TESTS ]]; then
   chosen=()
