@@ -32,15 +32,34 @@ enum { MF_ZEROS_REACH = 1024, MF_ZEROS_MARGIN = 256 };
 #define MF_ZEROS(T) ((const T *)(mf_zeros + MF_ZEROS_REACH + MF_ZEROS_MARGIN))
 static __attribute__((unused)) mf_u64 mf_zeros[2 * (MF_ZEROS_REACH + MF_ZEROS_MARGIN)];
 
-// A run's positions past its last whole vector would go one by one. Where that changes nothing, the run
-// instead ends with a vector that overlaps the one before.
 #ifdef __AVX512F__
 enum { MF_VECTOR_BYTES = 64 };
 #else
 enum { MF_VECTOR_BYTES = 32 };
 #endif
 
-MF_FN mf_index mf_whole_vectors(mf_index run, mf_index lanes) { return run < lanes ? run : run & -lanes; }
+// A run is taken in up to three spans of whole vectors, which overlap: one vector from its start, the bulk
+// from an aligned address, and one vector up to its end. No position is then left to a scalar loop.
+typedef struct mf_span {
+  mf_index start, stop, aligned;
+} mf_span;
+
+// `may_overlap` is false if computing a position twice would change it. `memory` has elements of `size`
+// bytes.
+MF_FN mf_span mf_first_span(mf_index run, mf_index lanes, int may_overlap, const void *memory, int size) {
+  if (!may_overlap || run < lanes) return (mf_span){0, run, 0};
+  mf_index aligned = run < 16 * lanes ? 0 : (mf_index)(-(mf_u64)memory % MF_VECTOR_BYTES / size);
+  return (mf_span){0, aligned ? lanes : run & -lanes, aligned};
+}
+
+MF_FN int mf_next_span(mf_span *span, mf_index run, mf_index lanes) {
+  if (span->stop == run) return 0;
+  if (span->aligned)
+    *span = (mf_span){span->aligned, span->aligned + ((run - span->aligned) & -lanes), 0};
+  else
+    *span = (mf_span){run - lanes, run, 0};
+  return 1;
+}
 
 // Where an access last began, and how far that was from the time before: a guess at where it will go next.
 typedef struct mf_track {
@@ -55,7 +74,7 @@ MF_FN void mf_follow(mf_track *track, const void *place) {
 
 // Asks for memory ahead of its use. A wrong address does no harm.
 MF_FN void mf_fetch(mf_u64 address, mf_index bytes) {
-  for (mf_index at = 0; at < bytes; at += 64) __builtin_prefetch((const void *)(address + at), 0, 2);
+  for (mf_index at = 0; at < bytes; at += 64) __builtin_prefetch((const void *)(address + at));
 }
 
 // A long run is cut, so that its fetches are spread between its work.

@@ -18,10 +18,8 @@ typedef mf_i32 mf_pieces_mask __attribute__((vector_size(32)));
 
 #if defined(__clang__) || __GNUC__ >= 12
 #define MF_JOIN(a, b) __builtin_shufflevector(a, b, 0, 1, 2, 3, 4, 5, 6, 7)
-#define MF_HALF(v, at) __builtin_shufflevector(v, v, at, at + 1, at + 2, at + 3)
 #else
 #define MF_JOIN(a, b) ((mf_pieces){(a)[0], (a)[1], (a)[2], (a)[3], (b)[0], (b)[1], (b)[2], (b)[3]})
-#define MF_HALF(v, at) ((mf_piece){(v)[at], (v)[at + 1], (v)[at + 2], (v)[at + 3]})
 #endif
 
 #define MF_LOW_PAIRS(a, b) MF_SHUFFLE(mf_pieces_mask, a, b, 0, 1, 8, 9, 4, 5, 12, 13)
@@ -42,18 +40,20 @@ MF_FN void mf_turn_squares(mf_pieces *v, int side) {
 }
 
 // Two squares, side by side in the tile. Steps are in bytes.
-MF_FN void mf_move_squares(char *tile, mf_index pitch, char *memory, mf_index stride, int side,
-                           int is_store) {
+MF_FN void mf_move_squares(char *tile, mf_index pitch, char *first, mf_index stride, int side, int is_store) {
+  char *second = first + side * stride;
+  // Left to itself, gcc gives each of the twelve addresses a register to advance.
+  __asm__("" : "+r"(tile), "+r"(first), "+r"(second));
   mf_pieces v[4];
   _Pragma("GCC unroll 4") for (int i = 0; i < side; i++) {
-    mf_piece *left = (mf_piece *)(memory + i * stride), *right = (mf_piece *)(memory + (side + i) * stride);
+    mf_piece *left = (mf_piece *)(first + i * stride), *right = (mf_piece *)(second + i * stride);
     v[i] = is_store ? *(mf_pieces *)(tile + i * pitch) : MF_JOIN(*left, *right);
   }
   mf_turn_squares(v, side);
   _Pragma("GCC unroll 4") for (int i = 0; i < side; i++) {
-    mf_piece *left = (mf_piece *)(memory + i * stride), *right = (mf_piece *)(memory + (side + i) * stride);
+    mf_piece *left = (mf_piece *)(first + i * stride), *right = (mf_piece *)(second + i * stride);
     if (is_store)
-      *left = MF_HALF(v[i], 0), *right = MF_HALF(v[i], 4);
+      *left = ((mf_piece *)&v[i])[0], *right = ((mf_piece *)&v[i])[1];
     else
       *(mf_pieces *)(tile + i * pitch) = v[i];
   }
@@ -66,20 +66,27 @@ MF_FN void mf_fetch_columns(const char *memory, mf_index stride, int count, mf_i
   for (int column = 0; column < count; column++) mf_fetch((mf_u64)(memory + column * stride), bytes + 63);
 }
 
-// Columns that lie close together are fetched while the tile before them is worked on, a part for each row.
+// Columns that lie close together are fetched a tile ahead, so that the memory is never idle: the first half
+// while the tile before is moved, and the second while it is worked on, a part for each row.
+MF_FN int mf_is_fetched_ahead(const mf_track *track, mf_index stride) {
+  return track->gap && stride > 0 && stride <= MF_NEARBY_BYTES;
+}
+
 MF_FN void mf_fetch_tile(const mf_track *track, mf_index stride, mf_index width, mf_index row,
                          mf_index rows) {
-  if (!track->gap || stride < 0 || stride > MF_NEARBY_BYTES) return;
-  const mf_index part = (mf_i32)(stride * width) / (mf_i32)rows;
-  mf_fetch(track->last + track->gap + row * part, part);
+  if (!mf_is_fetched_ahead(track, stride)) return;
+  const mf_index half = stride * width / 2, part = (mf_i32)half / (mf_i32)rows;
+  mf_fetch(track->last + track->gap + half + row * part, part);
 }
 
 // The last squares overlap those before them, so nothing outside the tile is touched.
-MF_FN void mf_move_tile(char *tile, mf_index pitch, char *memory, mf_index stride, mf_index rows,
+MF_FN void mf_move_tile(char *tile, mf_index pitch, const mf_track *track, mf_index stride, mf_index rows,
                         mf_index width, int size, int is_store) {
   enum { COLUMNS_AHEAD = 16 };
   const int side = 16 / size;
+  char *const memory = (char *)track->last;
   pitch *= size, stride *= size;
+  const mf_u64 next_tile = mf_is_fetched_ahead(track, stride) ? track->last + track->gap : 0;
   if (size < 4 || rows < side || width < 2 * side) {
     for (mf_index column = 0; column < width; column++) {
       for (mf_index row = 0; row < rows; row++) {
@@ -91,21 +98,22 @@ MF_FN void mf_move_tile(char *tile, mf_index pitch, char *memory, mf_index strid
   }
   for (mf_index next = 0; next < width; next += 2 * side) {
     const mf_index column = mf_least(next, width - 2 * side);
+    if (next_tile) mf_fetch(next_tile + next * stride / 2, side * stride);
     if (stride > MF_NEARBY_BYTES && next + COLUMNS_AHEAD < width)
       mf_fetch_columns(memory + (next + COLUMNS_AHEAD) * stride, stride, 2 * side, rows * size);
-    for (mf_index below = 0; below < rows; below += side) {
-      const mf_index row = mf_least(below, rows - side);
-      mf_move_squares(tile + row * pitch + column * size, pitch, memory + column * stride + row * size,
-                      stride, side, is_store);
-    }
+    char *inside = tile + column * size, *outside = memory + column * stride;
+    for (mf_index row = 0; row < rows - side; row += side)
+      mf_move_squares(inside + row * pitch, pitch, outside + row * size, stride, side, is_store);
+    mf_move_squares(inside + (rows - side) * pitch, pitch, outside + (rows - side) * size, stride, side,
+                    is_store);
   }
 }
 
 // clang-format off
 #define MF_TILE_MOVE(NAME, SIZE, IS_STORE) \
-  static __attribute__((noinline, unused)) void NAME(void *tile, mf_index pitch, const void *memory, \
+  static __attribute__((noinline, unused)) void NAME(void *tile, mf_index pitch, const mf_track *track, \
                                                      mf_index stride, mf_index rows, mf_index width) { \
-    mf_move_tile(tile, pitch, (char *)memory, stride, rows, width, SIZE, IS_STORE); \
+    mf_move_tile(tile, pitch, track, stride, rows, width, SIZE, IS_STORE); \
   }
 
 MF_TILE_MOVE(mf_load_tile_1, 1, 0) MF_TILE_MOVE(mf_store_tile_1, 1, 1)

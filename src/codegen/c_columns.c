@@ -37,6 +37,28 @@ static void fill_column_values(mf_c_renderer *c, int pass) {
   if (any) sweep_columns(c, NULL);
 }
 
+/* Whether a staged load is the same at every position of the outer kept axes. */
+static bool is_shared(const mf_kernel *kernel, const mf_instr *load) {
+  bool is_used[MF_MAX_INSTRS] = {false};
+  is_used[load->b] = true;
+  for (int id = load->b; id >= 0; id--) {
+    const mf_instr *instr = &kernel->instrs[id];
+    if (is_used[id] && instr->kind == MF_IR_AXIS && instr->immediate < kernel->kept_axes - 1) return false;
+    const int16_t operands[] = {instr->a, instr->b, instr->c};
+    for (int i = 0; i < 3 && is_used[id]; i++)
+      if (operands[i] != MF_NO_VALUE) is_used[operands[i]] = true;
+  }
+  return true;
+}
+
+/* Tasks then take one set of columns at every outer position before the next set, and keep the tiles. */
+static bool shares_tiles(const mf_kernel *kernel) {
+  for (const mf_instr *instr = kernel->instrs; instr < kernel->instrs + kernel->instr_count; instr++)
+    if ((instr->flags & MF_IS_STAGED) && (instr->kind == MF_IR_STORE || !is_shared(kernel, instr)))
+      return false;
+  return kernel->tile_bytes && kernel->kept_axes > 1;
+}
+
 /* Moves the tiles of the pass's loads or stores. A kernel with several passes has only one block of rows, so
  * it loads each tile once. */
 static void move_tiles(mf_c_renderer *c, int pass, mf_instr_kind kind) {
@@ -54,9 +76,9 @@ static void move_tiles(mf_c_renderer *c, int pass, mf_instr_kind kind) {
     mf_line(r, "const mf_index i%d = first, i%d = top;", r->kernel->kept_axes - 1, r->kernel->kept_axes);
     MF_EACH_INSTR(r, part, index) if (r->needed[part]) mf_c_render_instr(c, part);
     mf_line(r, "mf_follow(&track%d, v%d + v%d + %d);", id, instr->a, instr->b, instr->immediate);
-    /* A small operand that every task shares stays where it is. */
-    if (kind == MF_IR_LOAD) mf_line(r, "if (track%d.gap || tiles > 1 || length > MF_TILE_ROWS)", id);
-    mf_line(r, "mf_%s_tile_%d(held%d, pitch, (void *)track%d.last, %s, rows, width);",
+    if (kind == MF_IR_LOAD && is_shared(r->kernel, instr))
+      mf_line(r, "if (track%d.gap || length > MF_TILE_ROWS)", id);
+    mf_line(r, "mf_%s_tile_%d(held%d, pitch, &track%d, %s, rows, width);",
             kind == MF_IR_LOAD ? "load" : "store", (int)mf_dtype_size(instr->dtype), id, id,
             mf_operand(r, instr->b, r->kernel->instrs[instr->b].slope).text);
     mf_line(r, "}");
@@ -133,8 +155,13 @@ void mf_c_render_columns(mf_c_renderer *c) {
   int axis = mf_vector_axis(kernel);
   declare_tiles(r);
   mf_c_open_tasks(r, "1");
-  mf_line(r, "const mf_index first = item %% tiles * tile, width = mf_least(tile, n%d - first);", axis);
-  mf_render_positions(r, 0, axis, "item / tiles");
+  if (shares_tiles(kernel))
+    mf_line(r, "const mf_index outer = item %% (%s), first = item / (%s) * tile;", mf_volume(0, axis).text,
+            mf_volume(0, axis).text);
+  else
+    mf_line(r, "const mf_index outer = item / tiles, first = item %% tiles * tile;");
+  mf_line(r, "const mf_index width = mf_least(tile, n%d - first);", axis);
+  mf_render_positions(r, 0, axis, "outer");
   for (int pass = 0; pass < kernel->passes; pass++) {
     mf_mark_needed(r, c->pass = pass);
     start_totals(r);
@@ -143,7 +170,7 @@ void mf_c_render_columns(mf_c_renderer *c) {
   }
   if (kernel->passes == 1)
     mf_c_exchange_partials(r, "for (mf_index k = 0; k < width; k++) ",
-                           mf_phrase_of("item / tiles * n%d + first + k", axis).text, "[k]");
+                           mf_phrase_of("outer * n%d + first + k", axis).text, "[k]");
   mf_mark_needed(r, MF_AFTER_SWEEPS);
   sweep_columns(c, NULL);
   mf_line(r, "}");

@@ -2,16 +2,29 @@
  * of a tile, and it reads nothing while a kernel computes from its cache. */
 #include "codegen/c_run.h"
 
-enum { MOST_STREAMS = 4, DENSE_STRIDE = 4, BYTES_AHEAD = 4096, MOST_ROWS_AHEAD = 8, BYTES_PAST_BLOCK = 512 };
+enum {
+  MOST_STREAMS = 4,
+  DENSE_STRIDE = 4,
+  STENCIL_LOADS = 3,
+  BYTES_AHEAD = 4096,
+  MOST_ROWS_AHEAD = 8,
+  BYTES_PAST_BLOCK = 512
+};
+
+/* A load's step along the vector axis, if that is small and forward; else 0. */
+static int dense_stride(const mf_kernel *kernel, const mf_instr *load) {
+  if (kernel->instrs[load->b].motion != MF_LINEAR) return 0;
+  const mf_instr *slope = &kernel->instrs[kernel->instrs[load->b].slope];
+  return slope->kind == MF_IR_FIXED && slope->immediate > 0 && slope->immediate <= DENSE_STRIDE
+             ? slope->immediate
+             : 0;
+}
 
 /* For a load that streams through a reduction's memory, its bytes for each position; else 0. */
 static int dense_bytes(const mf_kernel *kernel, const mf_instr *load) {
-  if (load->kind != MF_IR_LOAD || (load->flags & (MF_IN_LOOP | MF_IS_STAGED)) != MF_IN_LOOP ||
-      load->c != MF_NO_VALUE || kernel->instrs[load->b].motion != MF_LINEAR)
-    return 0;
-  const mf_instr *slope = &kernel->instrs[kernel->instrs[load->b].slope];
-  bool is_dense = slope->kind == MF_IR_FIXED && slope->immediate > 0 && slope->immediate <= DENSE_STRIDE;
-  return is_dense ? slope->immediate * (int)mf_dtype_size(load->dtype) : 0;
+  bool is_direct = load->kind == MF_IR_LOAD && (load->flags & (MF_IN_LOOP | MF_IS_STAGED)) == MF_IN_LOOP &&
+                   load->c == MF_NO_VALUE;
+  return is_direct ? dense_stride(kernel, load) * (int)mf_dtype_size(load->dtype) : 0;
 }
 
 /* The same, for only the first load of each of the first few buffers. */
@@ -64,10 +77,37 @@ static void fetch_next_row(mf_renderer *r, int id, int bytes) {
   mf_line(r, "}");
 }
 
+static bool is_stencil_load(const mf_kernel *kernel, const mf_instr *load, int buffer) {
+  if (load->kind != MF_IR_LOAD || load->a != buffer || load->immediate != 0 || load->c != MF_NO_VALUE)
+    return false;
+  return dense_stride(kernel, load) > 0;
+}
+
+/* Of the places at which a stencil reads a large buffer, only the furthest is new, and the others hide it
+ * from the processor. */
+static void fetch_past_stencil(mf_renderer *r, int buffer) {
+  const mf_instr *instr;
+  int count = 0, bytes = 0;
+  MF_EACH_INSTR(r, id, instr) count += is_stencil_load(r->kernel, instr, buffer);
+  if (count < STENCIL_LOADS) return;
+  mf_line(r, "if (streams) {");
+  mf_line(r, "mf_index furthest = 0;");
+  MF_EACH_INSTR(r, id, instr) {
+    if (!is_stencil_load(r->kernel, instr, buffer)) continue;
+    mf_line(r, "if (v%d > furthest) furthest = v%d;", instr->b, instr->b);
+    bytes = dense_stride(r->kernel, instr) * (int)mf_dtype_size(instr->dtype);
+  }
+  mf_line(r, "mf_fetch((mf_u64)(v%d + furthest) + %d, run * %d);", buffer, BYTES_AHEAD / 2, bytes);
+  mf_line(r, "}");
+}
+
 void mf_c_fetch_before_run(mf_c_renderer *c) {
   mf_renderer *r = &c->text;
   const mf_kernel *kernel = r->kernel;
   const mf_instr *instr;
+  if (kernel->form == MF_FORM_MAP && mf_c_has_streams(kernel)) {
+    MF_EACH_INSTR(r, id, instr) if (instr->kind == MF_IR_BUFFER) fetch_past_stencil(r, id);
+  }
   EACH_FETCHED(r, id, instr) {
     bool is_first_read = c->pass == 0 && r->needed[id];
     if (kernel->form == MF_FORM_COLUMNS) {

@@ -23,7 +23,9 @@ void mf_c_open_tasks(mf_renderer *r, const char *granule) {
 void mf_c_exchange_partials(mf_renderer *r, const char *each_column, const char *row, const char *subscript) {
   const mf_instr *instr;
   mf_mark_needed(r, 0);
-  mf_phrase own = mf_phrase_of("(%s) * chunks + chunk", row), each = mf_phrase_of("(%s) * chunks + c", row);
+  mf_phrase rows = mf_volume(0, r->kernel->kept_axes);
+  mf_phrase own = mf_phrase_of("chunk * %s + %s", rows.text, row),
+            each = mf_phrase_of("c * %s + %s", rows.text, row);
   mf_line(r, "if (is_chunk) {");
   MF_EACH_REDUCTION(r, id, instr) {
     mf_line(r, "%s%s = total%d%s;", each_column, mf_partial(r, instr, own.text).text, id, subscript);

@@ -197,23 +197,34 @@ static int repeatable_width(const mf_renderer *r) {
   return (int)width;
 }
 
+/* The access whose alignment matters most, as a pointer and the size of its elements. */
+static mf_phrase leading_access(const mf_renderer *r) {
+  const mf_instr *instr, *instrs = r->kernel->instrs;
+  int best = MF_NO_VALUE;
+  MF_EACH_INSTR(r, id, instr) {
+    if (!r->needed[id] || !uses_pointer(r->kernel, instr) || pointer_owner(r, id) != id) continue;
+    const mf_instr *slope = &instrs[instrs[instr->b].slope];
+    if (slope->kind != MF_IR_FIXED || slope->immediate != 1) continue;
+    if (best == MF_NO_VALUE || (instr->kind == MF_IR_STORE && instrs[best].kind == MF_IR_LOAD)) best = id;
+  }
+  return best == MF_NO_VALUE ? mf_phrase_of("0, 1")
+                             : mf_phrase_of("p%d, %d", best, (int)mf_dtype_size(instrs[best].dtype));
+}
+
 static void render_loop(mf_c_renderer *c) {
   mf_renderer *r = &c->text;
   int width = repeatable_width(r);
   if (width) {
-    mf_line(
-        r,
-        "for (mf_index start = 0, stop = is_in_place ? run : mf_whole_vectors(run, MF_VECTOR_BYTES / %d);;",
-        width);
-    mf_line(r, "     start = run - MF_VECTOR_BYTES / %d, stop = run) {", width);
+    mf_line(r, "mf_span part = mf_first_span(run, MF_VECTOR_BYTES / %d, !is_in_place, %s);", width,
+            leading_access(r).text);
+    mf_line(r, "do {");
+    mf_line(r, "const mf_index start = part.start, stop = part.stop;");
   }
   if (!r->kernel->scatters) mf_line(r, "#pragma omp simd");
   mf_line(r, "for (mf_index k = %s; k < %s; k++) {", width ? "start" : "0", width ? "stop" : "run");
   render_body(c);
   mf_line(r, "}");
-  if (!width) return;
-  mf_line(r, "if (stop == run) break;");
-  mf_line(r, "}");
+  if (width) mf_line(r, "} while (mf_next_span(&part, run, MF_VECTOR_BYTES / %d));", width);
 }
 
 void mf_c_render_run(mf_c_renderer *c) {

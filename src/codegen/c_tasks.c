@@ -3,7 +3,7 @@
 #include "codegen/c_limits.h"
 #include "core/integers.h"
 
-enum { ENOUGH_TASKS = 64, CHUNK_POSITIONS = 1 << 15, MIN_CHUNK_LENGTH = 64, MAX_TASKS = 1024 };
+enum { ENOUGH_TASKS = 64, CHUNK_POSITIONS = 1 << 15, MIN_CHUNK_LENGTH = 256, MAX_TASKS = 1024 };
 
 enum { WIDE_COLUMNS = 2048 };
 
