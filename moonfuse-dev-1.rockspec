@@ -25,6 +25,6 @@ build = {
     ../../configure --prefix='$(PREFIX)/c' --bindir='$(BINDIR)' --docdir='$(DOCDIR)' CFLAGS='$(CFLAGS)' &&
     make -j"`nproc`"]],
   install_command = "make -C build/rock install",
-  install = { lib = { moonfuse = "build/rock/.libs/libmoonfuse.so" } },
+  install = { lib = { "build/rock/lua/moonfuse.so" } },
   copy_directories = {},
 }
