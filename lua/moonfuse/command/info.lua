@@ -67,6 +67,7 @@ end
 local function overhear(device, use)
   local context, lines = contexts.named(device), {}
   local listener = errors.check(C.mf_monitor_create(errors.report))
+  ---@type any
   local hear = ffi.cast("mf_log_function *", function(_, _, message) lines[#lines + 1] = ffi.string(message) end)
   C.mf_monitor_set_log(listener, C.MF_LOG_DEBUG, hear, nil)
   C.mf_context_set_monitor(context, listener)
