@@ -37,7 +37,7 @@ const char *mf_dnn_absence(void);
 
 /* The rest needs the current context, and a cuDNN that is not absent. */
 
-/* Readies the current lane. A refusal comes with its reason in `error`. */
+/* Readies the current lane. A refusal leaves its reason in `error`, which must not be NULL. */
 mf_dnn_outcome mf_dnn_start(mf_context *context, mf_error *error);
 /* By cuDNN's heuristics, and once for each problem. The algorithm may be MF_DNN_NO_ALGORITHM. */
 bool mf_dnn_choose(mf_context *context, const mf_dnn_problem *problem, mf_dnn_choice *choice,

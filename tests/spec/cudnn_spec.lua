@@ -1,4 +1,4 @@
--- Convolution on a GPU against the CPU, in the shapes of real networks, for which cuDNN has kernels of their own.
+-- Convolution on a GPU against plain loops, in the shapes of real networks, for which cuDNN has special kernels.
 local cudnn = require "support.cudnn"
 local expect = require "support.expect"
 local mf = require "moonfuse"
@@ -8,12 +8,16 @@ if mf.device() == "cpu" then return end
 local LAYERS = {
   { { 2, 14, 14, 32 }, { 3, 3, 32, 64 }, { padding = 1 } },
   { { 2, 23, 24, 3 }, { 7, 7, 3, 16 }, { stride = 2, padding = 3 } },
-  { { 3, 14, 14, 16 }, { 3, 3, 16, 40 }, { stride = 2, padding = "same" } },
+  { { 3, 14, 14, 16 }, { 3, 3, 16, 40 }, { stride = 2, padding = { 0, 0, 1, 1 } } },
   { { 2, 14, 14, 32 }, { 1, 1, 32, 64 }, { stride = 2 } },
   { { 2, 9, 12, 32 }, { 3, 3, 8, 32 }, { groups = 4, padding = { 2, 1 }, dilation = { 2, 1 } } },
 }
 
+local function filled(shape, value) return (cudnn.drawn(shape, function() return value end)) end
+
 describe("with cuDNN, if it is installed,", function()
+  before_each(function() math.randomseed(7) end)
+
   for _, dtype in ipairs { "f32", "f16", "bf16", "f64" } do
     it("layers and their gradients are exact on small integers in " .. dtype, function()
       for _, layer in ipairs(LAYERS) do cudnn.check(layer[1], layer[2], layer[3], { dtype = dtype }) end
@@ -22,27 +26,27 @@ describe("with cuDNN, if it is installed,", function()
 
   it("f32 keeps the digits that TF32 would lose", function()
     local fine = 1 + 2 ^ -12
-    local x, w = mf.full({ 4, 16, 16, 64 }, fine), mf.ones(3, 3, 64, 64)
-    local y = mf.nn.conv2d(x, w):to("cpu")
-    expect.equal({ y:min():item(), y:max():item() }, { 576 * fine, 576 * fine })
+    local y = mf.nn.conv2d(filled({ 4, 16, 16, 64 }, fine), filled({ 3, 3, 64, 64 }, 1))
+    expect.equal(y, filled({ 4, 14, 14, 64 }, 576 * fine))
   end)
 
   it("a NaN reaches only the windows that hold it", function()
-    local x = cudnn.small_integers { 1, 16, 16, 16 }
-    x[{ 1, 8, 8, 1 }] = 0 / 0
-    local y = mf.nn.conv2d(x:to(mf.device()), mf.ones(3, 3, 16, 16)):to("cpu")
-    expect.equal(y:isnan():sum():item(), 3 * 3 * 16)
+    local pixels, spoilt = filled({ 1, 16, 16, 16 }, 1):totable(), 0
+    pixels[1][8][8][1] = 0 / 0
+    local y = mf.nn.conv2d(mf.tensor(pixels), filled({ 3, 3, 16, 16 }, 1)):eval()
+    for _, value in ipairs(y:flatten():totable()) do spoilt = spoilt + (value ~= value and 1 or 0) end
+    expect.equal(spoilt, 3 * 3 * 16)
   end)
 
   it("a run repeats to the bit", function()
-    local function draw(shape) return mf.random.normal(shape, { device = "cpu" }):to(mf.device()) end
+    local function draw(shape) return (cudnn.drawn(shape, math.random)) end
     local x, w, dy = draw { 8, 14, 14, 16 }, draw { 3, 3, 16, 16 }, draw { 8, 12, 12, 16 }
     local first = { cudnn.three_forms(x, w, dy) }
     for i, again in ipairs { cudnn.three_forms(x, w, dy) } do expect.equal(again, first[i]) end
   end)
 
   it("a compiled function follows its batch", function()
-    local options, n = { stride = 2, padding = "same" }, mf.variable("n", 1, 64)
+    local options, n = { stride = 2, padding = { 0, 0, 1, 1 } }, mf.variable("n", 1, 64)
     local step = mf.compile(function(x, w, dy) return cudnn.three_forms(x, w, dy, options) end,
       { shapes = { { n, 6, 6, 8 }, { 3, 3, 8, 8 }, { n, 3, 3, 8 } } })
     for _, batch in ipairs { 2, 2, 5, 40, 1, 2 } do

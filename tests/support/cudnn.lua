@@ -3,6 +3,8 @@ local expect = require "support.expect"
 local ffi = require "ffi"
 local mf = require "moonfuse"
 local shell = require "support.shell"
+local values = require "support.values"
+local windows = require "support.reference.windows"
 
 ffi.cdef [[
   int setenv(const char *name, const char *value, int overwrite);
@@ -21,9 +23,21 @@ function cudnn.context(value, settings)
   return context
 end
 
---- On the CPU. Sums of their products are exact in any order, and short ones even in halves.
-function cudnn.small_integers(shape)
-  return mf.floor(mf.random.uniform(shape, { device = "cpu" }) * 3 - 1):eval()
+--- A tensor of `draw()`s, which takes no kernel to make, and their list. `on` is `{dtype=, device=}`.
+function cudnn.drawn(shape, draw, on)
+  local list = {}
+  for i = 1, values.numel(shape) do list[i] = draw() end
+  return mf.tensor(list, on):reshape(shape), list
+end
+
+--- Sums of their products are exact in any order, and short ones even in halves.
+local function small_integer() return math.random(-1, 1) end
+
+--- An option as a list of `length`.
+local function spread(option, length)
+  local given, list = type(option) == "table" and option or { option }, {}
+  for i = 1, length do list[i] = given[(i - 1) % #given + 1] end
+  return list
 end
 
 --- A convolution, and its gradients by `x` and `w` when the result's is `dy`.
@@ -35,16 +49,20 @@ function cudnn.three_forms(x, w, dy, options)
   return mf.eval(y, gradients.x, gradients.w)
 end
 
---- Compares the three forms with the CPU's, exactly. `on` is `{dtype=, device=}`; `f` stands for `three_forms`.
+--- Compares the three forms with plain loops, exactly. `f` stands for `three_forms`.
 function cudnn.check(images, kernel, options, on, f)
-  local x, w = cudnn.small_integers(images), cudnn.small_integers(kernel)
-  local dy = cudnn.small_integers(mf.nn.conv2d(x, w, options):shape())
-  local dtype, device = on and on.dtype or "f32", on and on.device or mf.device()
-  local function moved(tensor) return tensor:astype(dtype):to(device) end
-  local got = { (f or cudnn.three_forms)(moved(x), moved(w), moved(dy), options) }
-  for i, want in ipairs { cudnn.three_forms(x, w, dy, options) } do
-    expect.equal(got[i]:to("cpu"), want:astype(dtype), ({ "y", "dx", "dw" })[i])
+  options = options or {}
+  local case = {
+    images = images, kernel = kernel, groups = options.groups or 1, stride = spread(options.stride or 1, 2),
+    dilation = spread(options.dilation or 1, 2), padding = spread(options.padding or 0, 4),
+  }
+  local tensors, lists = {}, {}
+  for i, shape in ipairs { images, kernel, windows.result_shape(case) } do
+    tensors[i], lists[i] = cudnn.drawn(shape, small_integer, on)
   end
+  local got = { (f or cudnn.three_forms)(tensors[1], tensors[2], tensors[3], options) }
+  local want = windows.convolve(case, unpack(lists))
+  for i, key in ipairs { "y", "x", "w" } do expect.equal(got[i]:flatten(), want[key], key) end
 end
 
 local COUNTED = {

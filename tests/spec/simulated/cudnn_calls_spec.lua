@@ -13,7 +13,7 @@ local NONE = { forward = 0, by_images = 0, by_kernel = 0 }
 
 local function usual(on) cudnn.check({ 2, 5, 6, 4 }, { 3, 3, 4, 4 }, { padding = 1 }, on) end
 
-local function ones(...) return mf.ones({ ... }, { device = "cpu" }):to("cuda") end
+local function ones(...) return (cudnn.drawn({ ... }, function() return 1 end)) end
 
 local function forward() expect.equal(mf.nn.conv2d(ones(1, 3, 3, 4), ones(3, 3, 4, 2)):flatten(), { 36, 36 }) end
 
@@ -54,7 +54,7 @@ describe("cuDNN", function()
 
   it("rounds to TF32 only while that is allowed", function()
     finally(function() mf.config { tf32 = false } end)
-    local x, w = mf.full({ 1, 2, 2, 4 }, 1 + 2 ^ -12):eval(), ones(2, 2, 4, 1)
+    local x, w = cudnn.drawn({ 1, 2, 2, 4 }, function() return 1 + 2 ^ -12 end), ones(2, 2, 4, 1)
     local compiled = mf.compile(function(images) return mf.nn.conv2d(images, w) end)
     for _, tf32 in ipairs { false, true, false } do
       mf.config { tf32 = tf32 }
@@ -212,7 +212,7 @@ describe("cuDNN's want of memory", function()
   } do
     it("is met by emptying the pool, at " .. fault, function()
       simulator.run({ FAIL = fault, MEMORY = memory * MiB }, function()
-        ones(MiB):free()
+        mf.buffer(MiB):free()
         cudnn.expect_calls({ products = 0 }, forward)
         assert(mf.stats().bytes_cached < 4 * MiB, "the pool was not emptied")
       end)
