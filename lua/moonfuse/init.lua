@@ -12,6 +12,17 @@ local operands = require "moonfuse.operands"
 local operators = require "moonfuse.operators"
 local random = require "moonfuse.random"
 
+--- A function of a module that is loaded at its first call. Code that a script never uses then slows neither its start
+--- nor each collection.
+---@param op string the public name, which ends in the module's name for it
+local function deferred(module, op)
+  local loaded
+  return function(...)
+    loaded = loaded or call.run(op, require, "moonfuse." .. module)[op:match("[^.]+$")]
+    return loaded(...)
+  end
+end
+
 ---@type table<string, any>
 local mf = {
   version = ffi.string(C.mf_version()),
@@ -21,16 +32,23 @@ local mf = {
   random = random.functions,
   fft = require "moonfuse.fft",
   nn = require "moonfuse.nn",
-  optim = require "moonfuse.optim",
-  plan = require "moonfuse.plans",
-  kernel = require("moonfuse.kernels").kernel,
+  optim = { sgd = deferred("optim", "sgd"), adam = deferred("optim", "adam") },
+  plan = {
+    matmul = deferred("plans", "plan.matmul"),
+    fft = deferred("plans", "plan.fft"),
+    conv2d = deferred("plans", "plan.conv2d"),
+  },
+  kernel = deferred("kernels", "kernel"),
+  compile = deferred("compile", "compile"),
+  profile = deferred("profile", "profile"),
+  variable = require("moonfuse.variables").variable,
 }
 
 -- Functions whose first argument is not a tensor.
 local NOT_METHODS = {
   grad = true, value_and_grad = true, from_pointer = true, from_dlpack = true,
   tensor = true, zeros = true, ones = true, full = true, eye = true, range = true, linspace = true,
-  concat = true, stack = true, einsum = true, sync = true, timeit = true, scope = true, profile = true,
+  concat = true, stack = true, einsum = true, sync = true, timeit = true, scope = true,
 }
 
 local methods = {}
@@ -48,7 +66,6 @@ for _, group in ipairs {
   require "moonfuse.softmax",
   require "moonfuse.scopes",
   require "moonfuse.gradients",
-  require "moonfuse.profile",
   require "moonfuse.host_data",
   require "moonfuse.dlpack",
   evaluate,
@@ -64,7 +81,6 @@ for _, group in ipairs { require "moonfuse.runtime", require "moonfuse.context_o
 end
 
 mf.plot, mf.progress = require("moonfuse.plot").plot, require("moonfuse.plot").progress
-mf.compile, mf.variable = require("moonfuse.compile").compile, require("moonfuse.variables").variable
 
 for _, module in ipairs { require "moonfuse.buffers", (require "moonfuse.streams") } do
   for name, operation in pairs(module.functions) do mf[name] = operation end

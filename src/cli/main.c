@@ -26,9 +26,15 @@ static void set_arg(lua_State *state, const cli_options *options) {
   lua_setglobal(state, "arg");
 }
 
+/* Loading runs once and leaves little garbage, so neither compiling nor collecting would repay its time. */
 static void open_moonfuse(lua_State *state, const char *device) {
+  enum { AFTER_USUAL_PAUSE = -1 };
+  luaJIT_setmode(state, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_OFF);
+  lua_gc(state, LUA_GCSTOP, 0);
   lua_pushcfunction(state, luaopen_moonfuse);
   lua_call(state, 0, 1);
+  lua_gc(state, LUA_GCRESTART, AFTER_USUAL_PAUSE);
+  luaJIT_setmode(state, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_ON);
   if (device) {
     lua_getfield(state, -1, "set_device");
     lua_pushstring(state, device);

@@ -161,6 +161,15 @@ describe("a hook's error at any instruction", function()
     ]])
   end)
 
+  it("of a first call, which loads more of the module, lets it be made again", function()
+    assert.equal("4", child.output(PRELUDE .. [[
+      local function double(x) return 2 * x end
+      local function verify(succeeded, result) assert(not succeeded and result == "over budget", tostring(result)) end
+      at_every_instruction(13, function() return mf.compile(double) end, function() error("over budget", 0) end, verify)
+      print(mf.compile(double)(mf.tensor { 2 })[1])
+    ]]))
+  end)
+
   it("of loading the module lets it be loaded again", function()
     local script = PRELUDE .. [[
       local open = package.loadlib(package.searchpath("moonfuse", package.cpath), "luaopen_moonfuse")
