@@ -22,7 +22,11 @@ void mf_function_stop_tracing(mf_function *function) {
   function->state = MF_ABANDONED;
   mf_context *context = function->context;
   mf_trace *trace = &function->trace;
-  for (size_t i = 0; i < trace->inputs.count; i++) trace->inputs.items[i].handle->input = MF_NOWHERE;
+  for (size_t i = 0; i < trace->inputs.count; i++) {
+    const mf_trace_input *input = &trace->inputs.items[i];
+    input->handle->input = MF_NOWHERE;
+    if (input->example) input->example->input = MF_NOWHERE;
+  }
   for (size_t i = 0; i < trace->inputs.count; i++) {
     mf_trace_input *input = &trace->inputs.items[i];
     if (input->is_captured)
@@ -195,8 +199,8 @@ static bool declared_shape(mf_call *call, const mf_tensor *example, const int64_
 static mf_trace_input *input_for(mf_call *call, mf_function *function, mf_tensor *example,
                                  const int64_t *shape, bool *is_repeat) {
   mf_trace *trace = &function->trace;
-  for (size_t i = 0; i < trace->inputs.count; i++)
-    if ((*is_repeat = trace->inputs.items[i].example == example)) return &trace->inputs.items[i];
+  *is_repeat = example->input < MF_NOWHERE;
+  if (*is_repeat) return &trace->inputs.items[mf_example_mark(example->input)];
   mf_tensor *handle = mf_tensor_create(function->context, NULL, example->origin, call->b.error);
   mf_trace_input *input =
       handle ? mf_trace_add_input(call, handle, example->node->dtype, example->node->ndim, shape) : NULL;
@@ -204,6 +208,7 @@ static mf_trace_input *input_for(mf_call *call, mf_function *function, mf_tensor
   if (!input) return NULL;
   input->example = example;
   example->references++;
+  example->input = mf_example_mark(handle->input);
   return input;
 }
 

@@ -24,7 +24,7 @@ struct mf_tensor {
   bool is_weak;   /* a traced number; see ops/trace.h */
   bool is_adrift; /* the result of indexing by one, which knows no place that a write could go to */
   uint32_t trace; /* the latest trace that had begun when it was made, or that has captured it */
-  int32_t input;  /* its place among the inputs of the trace or call in progress, or -1 */
+  int32_t input;  /* its place among the inputs of the trace or call in progress, or negative */
   union {
     mf_literal_data literal;
     mf_view place; /* with a parent: where it lies in the first of its ancestors */

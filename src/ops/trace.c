@@ -36,16 +36,15 @@ mf_trace_input *mf_trace_add_input(mf_call *call, mf_tensor *handle, mf_dtype dt
 
 static bool capture(mf_call *call, mf_tensor *x) {
   mf_trace *trace = x->context->trace;
+  int32_t twin = mf_example_mark(x->input);
   mf_trace_input *input = mf_trace_add_input(call, x, x->node->dtype, x->node->ndim, x->node->shape);
   if (!input) return false;
   input->is_captured = true;
-  for (int32_t i = 0; i < x->input; i++) {
-    mf_trace_input *argument = &trace->inputs.items[i];
-    if (argument->example != x) continue;
-    argument->twin = x->input;
-    input->twin = i;
-    if (argument->handle->node != argument->start) mf_trace_mirror_write(argument->handle);
-  }
+  if (twin == MF_NOWHERE) return true;
+  mf_trace_input *argument = &trace->inputs.items[twin];
+  argument->twin = x->input;
+  input->twin = twin;
+  if (argument->handle->node != argument->start) mf_trace_mirror_write(argument->handle);
   return true;
 }
 

@@ -85,6 +85,10 @@ static inline bool mf_admit(mf_call *call, const mf_tensor *x) {
   return !x->node || !(x->context->trace || x->node->trace) || mf_trace_admit(call, x);
 }
 
+/* Until it is captured or the trace ends, an argument's example has this mark as its `input`, which finds the
+ * argument with no search. The function is its own inverse, and leaves MF_NOWHERE as it is. */
+static inline int32_t mf_example_mark(int32_t input) { return -2 - input; }
+
 /* Notes a write to an input. Makes an argument and the captured tensor that it is show the same writes. */
 void mf_trace_mirror_write(const mf_tensor *x);
 
