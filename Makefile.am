@@ -186,6 +186,7 @@ libinternal_la_SOURCES = \
   src/ops/random_state.c \
   src/ops/read.c \
   src/ops/reduce.c \
+  src/ops/release.c \
   src/ops/sampler.c \
   src/ops/scan.c \
   src/ops/select.c \
@@ -301,7 +302,8 @@ lib_LTLIBRARIES = libmoonfuse.la
 libmoonfuse_la_SOURCES =
 libmoonfuse_la_LIBADD = libinternal.la
 # Never unloaded: Lua's finalizers and the worker threads may outlive the handle that loaded it.
-libmoonfuse_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+# Its calls to its own public functions are direct.
+libmoonfuse_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete -Wl,-Bsymbolic-functions
 # Libtool records the prefix when it links, so a new one needs a new link.
 EXTRA_libmoonfuse_la_DEPENDENCIES = config.status
 

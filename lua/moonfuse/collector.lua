@@ -76,6 +76,8 @@ local function set_thresholds()
 end
 
 --- Only a full collection shows how much is live. Any other can only lower the estimate.
+local function estimate(before, now, is_full) return is_full and now or math.min(before, now) end
+
 ---@param is_full boolean
 local function sweep(is_full)
   local token = busy.enter()
@@ -83,10 +85,11 @@ local function sweep(is_full)
   handles.sweep()
   for _, listener in ipairs(sweep_listeners) do listener() end
   busy.leave(token)
-  local function estimate(before, now) return is_full and now or math.min(before, now) end
   local bytes, data_bytes = native_bytes()
-  live_bytes, live_data_bytes = estimate(live_bytes, bytes), estimate(live_data_bytes, data_bytes)
-  for _, account in ipairs(watched) do account.live_bytes = estimate(account.live_bytes, bytes_of(account.stats)) end
+  live_bytes, live_data_bytes = estimate(live_bytes, bytes, is_full), estimate(live_data_bytes, data_bytes, is_full)
+  for _, account in ipairs(watched) do
+    account.live_bytes = estimate(account.live_bytes, bytes_of(account.stats), is_full)
+  end
   set_thresholds()
 end
 

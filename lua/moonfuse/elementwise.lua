@@ -2,6 +2,7 @@
 --
 -- These are the hot paths of a script. With tensors and plain numbers they go straight to C, in code that compiles
 -- into the caller's trace and allocates only the handle. Any other argument takes the general path of a call.
+-- LuaJIT never starts compiling at a vararg function, so for interpreted callers the work is in one of fixed arity.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
@@ -64,9 +65,13 @@ end
 local function define_unary(op, name)
   local function body(x) return result(C.mf_unary(op, operands.one(x, "x"), report)) end
   local general = call.define(name, body)
-  return function(x, ...)
-    if select("#", ...) > 0 or not is_usable(x) then return general(x, ...) end
+  local function direct(x)
+    if not is_usable(x) then return general(x) end
     return finish(C.mf_unary(op, x._pointer, report), name, body, x)
+  end
+  return function(x, ...)
+    if select("#", ...) > 0 then return general(x, ...) end
+    return direct(x)
   end
 end
 
@@ -85,11 +90,9 @@ local function define_binary(op, name)
     return result(C.mf_binary(op, left, right, report))
   end
   local general = call.define(name, body)
-  return function(a, b, ...)
+  local function direct(a, b)
     local pointer
-    if select("#", ...) > 0 then
-      return general(a, b, ...)
-    elseif type(b) == "number" and is_usable(a) then
+    if type(b) == "number" and is_usable(a) then
       pointer = with_number(op, a._pointer, b, false)
     elseif type(a) == "number" and is_usable(b) then
       pointer = with_number(op, b._pointer, a, true)
@@ -99,6 +102,10 @@ local function define_binary(op, name)
       return general(a, b)
     end
     return finish(pointer, name, body, a, b)
+  end
+  return function(a, b, ...)
+    if select("#", ...) > 0 then return general(a, b, ...) end
+    return direct(a, b)
   end
 end
 

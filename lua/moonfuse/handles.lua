@@ -6,6 +6,7 @@
 -- never releases one twice.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
+local handover = require "moonfuse.handover"
 
 local cast, istype = ffi.cast, ffi.istype
 
@@ -32,6 +33,10 @@ local witness = setmetatable({ {} }, WEAK_VALUES)
 -- Handles that were freed since the last sweep. A slot whose handle died would be released a second time.
 local freed, freed_count = {}, 0
 local LEAST_FREED_TO_SWEEP = 256
+
+-- Tensors that a sweep has found dead. C releases many at once faster than one by one.
+local DEAD_CAPACITY = 1024
+local dead, dead_count = PointerArray(DEAD_CAPACITY), 0
 
 local exempt = setmetatable({}, { __mode = "k" })
 
@@ -127,6 +132,11 @@ local function forget_freed(swept)
   freed_count = freed_count - swept
 end
 
+local function release_dead()
+  handover.release_tensors(dead, dead_count)
+  dead_count = 0
+end
+
 --- Releases the tensors whose handles were collected. A script's finalizer may append slots as it goes, but must
 --- not start another sweep.
 function handles.sweep()
@@ -136,7 +146,9 @@ function handles.sweep()
     local pointer, handle = pointers[slot], slots[slot]
     pointers[slot] = nil
     if not handle then
-      C.mf_tensor_release(pointer)
+      if dead_count == DEAD_CAPACITY then release_dead() end
+      dead[dead_count] = pointer
+      dead_count = dead_count + 1
     elseif handle._pointer == nil then
       slots[slot] = nil
     else
@@ -148,6 +160,7 @@ function handles.sweep()
     slot = slot + 1
   end
   count = kept
+  release_dead()
   forget_freed(freed_before)
 end
 
@@ -158,6 +171,7 @@ function handles.release_all()
     if handle then handles.free(handle) else C.mf_tensor_release(pointers[slot]) end
   end
   count = 0
+  release_dead()
 end
 
 return handles

@@ -12,7 +12,10 @@ static const int64_t MAX_BYTES = INT64_C(1) << 58;
 void mf_builder_finish(mf_builder *b) {
   for (mf_node *node = b->temporaries, *next; node; node = next) {
     next = node->next;
-    mf_node_release(b->context, node);
+    if (node->references > 1)
+      node->references--;
+    else
+      mf_node_release(b->context, node);
   }
   b->temporaries = NULL;
 }
@@ -46,15 +49,25 @@ static void note_consumer(mf_node *input) {
   if (input->runs > 0) input->reused = true;
 }
 
-mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, const int64_t *shape,
-                  int input_count, mf_node *const *inputs) {
-  int64_t numel;
-  if (!count_elements(b, dtype, ndim, shape, &numel)) return NULL;
+/* A recycled node died at some collection, and has left the nearest caches since. */
+static void prefetch_node(const mf_node *node) {
+  if (!node) return;
+  __builtin_prefetch(node, 1);
+  __builtin_prefetch(&node->block, 1);
+  __builtin_prefetch(&node->inputs[1], 1);
+  __builtin_prefetch(node->shape, 1);
+  __builtin_prefetch(node->words, 1);
+}
+
+static inline mf_node *build_counted(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim,
+                                     const int64_t *shape, int64_t numel, int input_count,
+                                     mf_node *const *inputs) {
   mf_node *node = mf_recycler_take(&b->context->nodes, sizeof *node);
   if (!node) {
     mf_fail_host_memory(b->error, sizeof *node);
     return NULL;
   }
+  prefetch_node(b->context->nodes.first);
   b->context->stats.graph_bytes += (int64_t)sizeof *node;
   node->kind = numel ? kind : MF_NODE_STORED;
   node->input_count = numel ? (uint8_t)input_count : 0;
@@ -87,6 +100,14 @@ mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, co
   node->next = b->temporaries;
   b->temporaries = node;
   return node;
+}
+
+mf_node *mf_build(mf_builder *b, mf_node_kind kind, mf_dtype dtype, int ndim, const int64_t *shape,
+                  int input_count, mf_node *const *inputs) {
+  int64_t numel;
+  return count_elements(b, dtype, ndim, shape, &numel)
+             ? build_counted(b, kind, dtype, ndim, shape, numel, input_count, inputs)
+             : NULL;
 }
 
 static mf_node *with_op(mf_node *node, int op, unsigned axes) {
@@ -138,7 +159,9 @@ mf_node *mf_build_compute(mf_builder *b, mf_primitive op, mf_node *x, mf_node *y
   const mf_primitive_row *row = &mf_primitives[op];
   if (!x || (row->arity > 1 && !y) || (row->arity > 2 && !z)) return NULL;
   mf_dtype dtype = row->rule & MF_GIVES_BOOL ? MF_BOOL : row->arity > 2 ? z->dtype : x->dtype;
-  return with_op(mf_build(b, MF_NODE_COMPUTE, dtype, x->ndim, x->shape, row->arity, (mf_node *[]){x, y, z}),
+  /* An operand has this shape and a dtype as wide, so the result is within the limit. */
+  return with_op(build_counted(b, MF_NODE_COMPUTE, dtype, x->ndim, x->shape, x->numel, row->arity,
+                               (mf_node *[]){x, y, z}),
                  op, 0);
 }
 

@@ -34,6 +34,7 @@
 #pragma weak lua_settop
 #pragma weak lua_tointeger
 #pragma weak lua_tolstring
+#pragma weak lua_topointer
 #pragma weak lua_type
 #pragma weak luaopen_base
 #pragma weak luaopen_bit

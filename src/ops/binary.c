@@ -130,6 +130,34 @@ static mf_node *compare_mixed_signs(mf_call *call, mf_binary_op op, mf_node *lef
   return choose(b, with_number(b, MF_P_LT, with_sign, 0), number(b, plain, if_negative), plain);
 }
 
+static bool is_plain_float(const mf_tensor *x) {
+  return x->node && mf_is_float(x->node->dtype) && !x->is_weak && !x->node->is_volatile;
+}
+
+/* Whether x is a real number, or has the dtype and shape of `like`. */
+static bool is_like(const mf_tensor *x, const mf_node *like) {
+  if (!x->node) return x->literal.ndim == 0 && x->literal.storage == MF_F64;
+  if (!is_plain_float(x) || x->node->dtype != like->dtype || x->node->ndim != like->ndim) return false;
+  for (int d = 0; d < like->ndim; d++)
+    if (x->node->shape[d] != like->shape[d]) return false;
+  return true;
+}
+
+/* Most of a script's operations need no promotion, conversion or broadcast, and on small tensors finding that
+ * out the long way is much of their cost. `*result` is NULL if building fails. */
+static bool build_plainly(mf_builder *b, mf_binary_op op, const mf_tensor *left, const mf_tensor *right,
+                          mf_node **result) {
+  bool is_arithmetic =
+      op == MF_ADD || op == MF_SUB || op == MF_MUL || op == MF_DIV || op == MF_MINIMUM || op == MF_MAXIMUM;
+  const mf_tensor *tensor = left->node ? left : right, *other = left->node ? right : left;
+  if (!is_arithmetic || b->context->trace || !is_plain_float(tensor) || !is_like(other, tensor->node))
+    return false;
+  mf_node *second = other->node ? other->node : number(b, tensor->node, other->literal.single[0]);
+  *result = left->node ? combine(b, rules[op].primitive, tensor->node, second)
+                       : combine(b, rules[op].primitive, second, tensor->node);
+  return true;
+}
+
 mf_node *mf_binary_node(mf_call *call, mf_binary_op op, const mf_tensor *left, const mf_tensor *right) {
   const mf_tensor *operands[] = {left, right};
   mf_builder *b = &call->b;
@@ -159,6 +187,8 @@ mf_tensor *mf_binary(mf_binary_op op, const mf_tensor *a, const mf_tensor *b, mf
   const char *name = mf_binary_name(op);
   bool valid = MF_BEGIN(&call, name ? name : "binary", error, a, b) &&
                (name || mf_fail_integer(error, "op", op, "a binary operation"));
+  mf_node *plain;
+  if (valid && build_plainly(&call.b, op, a, b, &plain)) return mf_call_tensor(&call, plain);
   if (valid && mf_are_traced_numbers((const mf_tensor *[]){a, b}, 2)) {
     mf_tensor strong[2];
     return mf_weakened(mf_call_tensor(

@@ -7,9 +7,14 @@
 #include "ops/trace.h"
 #include "schedule/evaluate.h"
 
+/* Refusals stay out of line, so that the checks of every call are small enough to inline. */
+static __attribute__((cold, noinline)) bool refuse_closed(mf_call *call, const mf_context *context) {
+  return MF_REFUSE(call, MF_USE_AFTER_FREE, "the context on {} has been closed",
+                   MF_TEXT(NULL, context->device));
+}
+
 bool mf_check_open(mf_call *call, const mf_context *context) {
-  return !context->is_closed || MF_REFUSE(call, MF_USE_AFTER_FREE, "the context on {} has been closed",
-                                          MF_TEXT(NULL, context->device));
+  return !context->is_closed || refuse_closed(call, context);
 }
 
 bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *error) {
@@ -17,9 +22,8 @@ bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *er
   return context ? mf_check_open(call, context) : mf_check_present(call, context, "context");
 }
 
-bool mf_check_context(mf_call *call, const mf_tensor *x) {
+static __attribute__((cold, noinline)) bool refuse_context(mf_call *call, const mf_tensor *x) {
   const mf_context *other = x->context;
-  if (!x->node || other == call->b.context) return true;
   const char *own = call->b.context->device;
   const char *text = strcmp(own, other->device) == 0
                          ? "the operands belong to different contexts, on {} and {}; convert one first"
@@ -28,11 +32,15 @@ bool mf_check_context(mf_call *call, const mf_tensor *x) {
                    MF_TEXT("actual", other->device));
 }
 
+bool mf_check_context(mf_call *call, const mf_tensor *x) {
+  return !x->node || x->context == call->b.context || refuse_context(call, x);
+}
+
 bool mf_call_with(mf_call *call, const char *op, const mf_tensor *const *operands, int64_t count,
                   mf_error *error) {
   *call = (mf_call){{NULL, error, NULL}, op, 0};
   if (count < 1) return mf_fail_integer(error, "the number of tensors", count, "at least 1");
-  if (!mf_check_present(call, operands, "tensors")) return false;
+  if (!operands) return mf_check_present(call, operands, "tensors");
   const mf_tensor *leader = NULL;
   for (int64_t i = 0; i < count; i++) {
     const mf_tensor *x = operands[i];

@@ -4,24 +4,34 @@
 #include "ops/literal.h"
 #include "ops/trace.h"
 
+/* A recycled handle has left the nearest caches. One that points at a node uses no more than this. */
+static void prefetch_handle(const mf_tensor *x) {
+  if (!x) return;
+  __builtin_prefetch(x, 1);
+  __builtin_prefetch(&x->input, 1);
+}
+
 mf_tensor *mf_tensor_create(mf_context *context, mf_node *node, int origin, mf_error *error) {
   mf_tensor *x = mf_recycler_take(&context->handles, sizeof *x);
   if (!x) {
     mf_fail_host_memory(error, sizeof *x);
     return NULL;
   }
+  prefetch_handle(context->handles.first);
   context->references++;
   context->stats.graph_bytes += (int64_t)sizeof *x;
   x->context = context;
-  x->node = NULL;
+  x->node = node;
   x->origin = origin;
   x->is_released = x->is_weak = x->is_adrift = false;
   x->trace = context->traces;
   x->input = -1;
   x->references = 1;
   x->parent = NULL;
-  x->literal.data = x->literal.single;
-  if (node) mf_tensor_set(x, node);
+  if (node)
+    mf_node_retain(node)->handles++;
+  else
+    x->literal.data = x->literal.single;
   return x;
 }
 

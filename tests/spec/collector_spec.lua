@@ -40,6 +40,16 @@ describe("native memory", function()
     assert.equal(before.graph_bytes, mf.stats().graph_bytes)
   end)
 
+  it("is released for thousands of handles that die together", function()
+    collectgarbage()
+    local before, held = mf.stats().graph_bytes, { mf.zeros(3) }
+    for i = 2, 5000 do held[i] = held[1] + i end
+    assert.is_true(mf.stats().graph_bytes > before)
+    for i = 1, #held do held[i] = nil end
+    collectgarbage()
+    assert.equal(before, mf.stats().graph_bytes)
+  end)
+
   it("stays with every live handle through many sweeps", function()
     local kept = {}
     for i = 1, 30000 do
