@@ -16,12 +16,19 @@ libinternal_la_SOURCES = \
   src/codegen/c_memory.c \
   src/codegen/c_run.c \
   src/codegen/c_tasks.c \
+  src/codegen/cuda_geometry.c \
+  src/codegen/cuda_holding.c \
+  src/codegen/cuda_layout.c \
+  src/codegen/cuda_packs.c \
   src/codegen/disk_cache.c \
   src/codegen/kernel.c \
   src/codegen/prelude.c \
   src/codegen/render.c \
   src/codegen/render_c.c \
   src/codegen/render_cuda.c \
+  src/codegen/render_cuda_group.c \
+  src/codegen/render_cuda_map.c \
+  src/codegen/render_cuda_reduction.c \
   src/core/attachment.c \
   src/core/attention_job.c \
   src/core/attention_tiles.c \
@@ -424,7 +431,7 @@ cudasim_cublas = cublas_gemm cublas_handle cublas_multiply numbers
 cudasim_cudnn = cudnn_calls cudnn_convolve cudnn_objects numbers
 cudasim_cufft = cufft_exec cufft_plan cufft_transform
 cudasim_driver = access arena capture context copy device event fiber graph graph_exec grid launch memory \
-  module race report settings status stream
+  module race report settings status stream traffic
 # What an image depends on. The stand-in NVRTC needs the headers' text, and both libraries a hash of it all.
 cudasim_image_sources = device/interface.h device/intrinsics.h device/language.h host_build.c translate.c image.h
 cudasim_libraries = cudasim/libcuda.so.1 cudasim/libnvrtc.so.13 cudasim/libcublas.so.13 cudasim/libcufft.so.12

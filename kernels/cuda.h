@@ -33,25 +33,33 @@ template <typename T, int N> MF_FN void mf_store_pack(T *data, int count, mf_pac
     if (i < count) data[i] = pack.at[i];
 }
 
+// Combines the values of each `lanes` neighbours in a warp, which must all call. `lanes` is a power of two.
+template <typename T, typename Combine> MF_FN T mf_across_lanes(T value, unsigned lanes, Combine combine) {
+#pragma unroll
+  for (unsigned distance = 1; distance < MF_WARP; distance *= 2)
+    if (distance < lanes) value = combine(value, (T)__shfl_xor_sync(0xffffffffu, +value, (int)distance));
+  return value;
+}
+
 // Combines the values of threads with the same threadIdx.y, and gives each the result. blockDim.x is a power
 // of two, and the whole block must call.
 template <typename T, typename Combine> MF_FN T mf_across_x(T value, mf_u64 *scratch, Combine combine) {
-  for (unsigned distance = 1; distance < blockDim.x && distance < MF_WARP; distance *= 2)
-    value = combine(value, (T)__shfl_xor_sync(0xffffffffu, +value, (int)distance));
+  value = mf_across_lanes(value, blockDim.x, combine);
   if (blockDim.x <= MF_WARP) return value;
   unsigned warps = blockDim.x / MF_WARP;
   T *row = (T *)scratch + threadIdx.y * warps;
   if (threadIdx.x % MF_WARP == 0) row[threadIdx.x / MF_WARP] = value;
   __syncthreads();
-  value = row[0];
-  for (unsigned warp = 1; warp < warps; warp++) value = combine(value, row[warp]);
+  value = row[threadIdx.x & (warps - 1)];
   __syncthreads();
-  return value;
+  return mf_across_lanes(value, warps, combine);
 }
 
 // Likewise for the same threadIdx.x, with the result only where threadIdx.y is 0.
 template <typename T, typename Combine> MF_FN T mf_across_y(T value, mf_u64 *scratch, Combine combine) {
+  if (blockDim.y == 1) return value;
   T *column = (T *)scratch + threadIdx.x;
+#pragma unroll 1
   for (unsigned half = blockDim.y / 2; half > 0; half /= 2) {
     if (threadIdx.y >= half && threadIdx.y < 2 * half) column[threadIdx.y * blockDim.x] = value;
     __syncthreads();

@@ -3,6 +3,32 @@
 #ifndef MF_KERNELS_HALF_H
 #define MF_KERNELS_HALF_H
 
+#if defined(__CUDACC_RTC__) && __CUDA_ARCH__ >= 800
+
+// A GPU has an instruction for each, with the same result but for the sign and payload of a NaN.
+MF_FN mf_f32 mf_widen_f16(mf_u16 half) {
+  mf_f32 x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(half));
+  return x;
+}
+
+MF_FN mf_u16 mf_narrow_f16(mf_f32 x) {
+  mf_u16 half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(x));
+  return half;
+}
+
+MF_FN mf_f32 mf_snap_f16(mf_f32 x) { return mf_widen_f16(mf_narrow_f16(x)); }
+
+// The pair of x and zero is the f32 that x rounds to.
+MF_FN mf_f32 mf_snap_bf16(mf_f32 x) {
+  mf_u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(x), "f"(0.0f));
+  return mf_from_bits_f32(pair);
+}
+
+#else
+
 MF_FN mf_f32 mf_widen_f16(mf_u16 half) {
   mf_u32 extended = (mf_u32)(mf_i32)(mf_i16)half;
   mf_i32 magnitude = (mf_i32)(extended << 13 & 0x0fffe000u);
@@ -36,12 +62,14 @@ MF_FN mf_f32 mf_snap_f16(mf_f32 x) {
   return mf_copysign_f32(rounded, x);
 }
 
-MF_FN mf_f32 mf_widen_bf16(mf_u16 half) { return mf_from_bits_f32((mf_u32)half << 16); }
-
 MF_FN mf_f32 mf_snap_bf16(mf_f32 x) {
   mf_u32 bits = mf_bits_f32(x), rounded = bits + 0x7fffu + (bits >> 16 & 1u);
   return mf_from_bits_f32((x != x ? 0x7fc00000u : rounded) & 0xffff0000u);
 }
+
+#endif
+
+MF_FN mf_f32 mf_widen_bf16(mf_u16 half) { return mf_from_bits_f32((mf_u32)half << 16); }
 
 MF_FN mf_u16 mf_narrow_bf16(mf_f32 x) { return (mf_u16)(mf_bits_f32(mf_snap_bf16(x)) >> 16); }
 

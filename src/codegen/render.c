@@ -47,11 +47,10 @@ void mf_mark_needed(mf_renderer *r, int pass) {
   }
 }
 
-/* The CPU cuts its loops at breakpoints; a GPU thread has too few positions for that to pay. */
+/* The CPU cuts its loops at breakpoints; a GPU thread finds each of its few positions afresh. */
 bool mf_is_in_vector_loop(const mf_renderer *r, int id) {
   const mf_instr *instr = &r->kernel->instrs[id];
-  return instr->motion == MF_VARYING || instr->kind == MF_IR_REDUCE ||
-         (r->target == MF_TARGET_CUDA && (instr->flags & MF_HAS_BREAKS));
+  return instr->motion == MF_VARYING || instr->kind == MF_IR_REDUCE || r->target == MF_TARGET_CUDA;
 }
 
 mf_phrase mf_operand(const mf_renderer *r, int user, int id) {

@@ -1,4 +1,5 @@
 /* Loading generated kernels onto a GPU, and launching them. */
+#include "codegen/cuda_geometry.h"
 #include "codegen/disk_cache.h"
 #include "codegen/render_cuda.h"
 #include "cuda/compiler.h"
@@ -10,6 +11,8 @@ typedef struct program {
   CUmodule module;
   CUfunction function;
   char name[MF_CUSTOM_NAME_BYTES];
+  mf_cuda_layout layout; /* of a fused kernel, as is the next */
+  mf_cuda_card card;
 } program;
 
 /* As mf_gpu_check, except that a refusal is `code`: MF_COMPILE_FAILED or MF_LAUNCH_FAILED. */
@@ -82,11 +85,32 @@ void *mf_gpu_load_source(mf_context *context, const char *source, const char *en
 
 CUfunction mf_gpu_function(const void *loaded) { return ((const program *)loaded)->function; }
 
+/* A kernel that holds rows may have all the shared memory that the card gives to a block that asks. */
+static bool lay_out(mf_context *context, program *program, const mf_kernel *kernel, mf_error *error) {
+  const mf_gpu *gpu = context->state;
+  mf_cuda_lay_out(kernel, &program->layout);
+  program->card.multiprocessors = gpu->multiprocessors;
+  if (!mf_has_dynamic_memory(kernel, &program->layout)) return true;
+  int card_bytes, static_bytes;
+  if (!MF_GPU_CALL(context, error, cuDeviceGetAttribute, &card_bytes,
+                   CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, gpu->device) ||
+      !MF_GPU_CALL(context, error, cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                   program->function))
+    return false;
+  program->card.shared_bytes = card_bytes - static_bytes;
+  return MF_GPU_CALL(context, error, cuFuncSetAttribute, program->function,
+                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, program->card.shared_bytes);
+}
+
 void *mf_gpu_load(mf_context *context, const mf_kernel *kernel, mf_error *error) {
   if (!mf_gpu_enter(context, error)) return NULL;
   char *source = mf_render_cuda(kernel, error);
   program *program = source ? mf_gpu_load_source(context, source, MF_KERNEL_ENTRY, error) : NULL;
   free(source);
+  if (program && !lay_out(context, program, kernel, error)) {
+    mf_gpu_unload(context, program);
+    program = NULL;
+  }
   mf_gpu_leave(context);
   return program;
 }
@@ -126,39 +150,42 @@ bool mf_gpu_queue(mf_context *context, const void *loaded, const mf_gpu_grid *gr
 }
 
 /* A reduction over few results is cut into more chunks, so smaller sizes may need more memory. */
-static void *gathered_partials(const mf_gpu *gpu, const mf_kernel *kernel, const mf_cuda_geometry *geometry) {
+static void *gathered_partials(const mf_gpu *gpu, const program *program, const mf_kernel *kernel,
+                               size_t bytes) {
   if (gpu->gathering->has_variables)
-    mf_gather_scratch(gpu->gathering, mf_cuda_filling_partial_bytes(kernel, gpu->multiprocessors));
-  return mf_gather_scratch(gpu->gathering, geometry->partial_bytes);
+    mf_gather_scratch(gpu->gathering, mf_cuda_filling_partial_bytes(kernel, &program->layout, program->card));
+  return mf_gather_scratch(gpu->gathering, bytes);
 }
 
-static bool launch(mf_context *context, const program *program, const mf_kernel *kernel, uint64_t *words,
-                   mf_error *error) {
+static mf_gpu_grid grid_of(const mf_cuda_geometry *g) {
+  return (mf_gpu_grid){{g->grid[0], g->grid[1], 1}, {g->block[0], g->block[1], 1}, g->shared_bytes};
+}
+
+static bool launch(mf_context *context, const program *program, const mf_kernel *kernel,
+                   const uint64_t *words, mf_error *error) {
   mf_gpu *gpu = context->state;
   mf_cuda_geometry geometry;
-  mf_cuda_shape_launch(kernel, words, gpu->multiprocessors, &geometry);
-  void *partials = gpu->gathering ? gathered_partials(gpu, kernel, &geometry) : NULL;
+  mf_cuda_shape_launch(kernel, &program->layout, words, program->card, &geometry);
+  void *partials = gpu->gathering ? gathered_partials(gpu, program, kernel, geometry.partial_bytes) : NULL;
   mf_block *block = NULL;
-  if (geometry.chunks > 1 && !gpu->gathering) {
+  if (geometry.partial_bytes && !gpu->gathering) {
     block = mf_block_acquire(context, geometry.partial_bytes, error);
     if (!block) return false;
     partials = block->data;
   }
 
-  uint64_t *launch_words = words + kernel->word_count;
-  launch_words[MF_WORD_PARTIALS] = (uintptr_t)partials;
-  launch_words[MF_WORD_CHUNKS] = (uint64_t)geometry.chunks;
-  launch_words[MF_WORD_FINISHING] = 0;
-  int count = kernel->word_count + MF_LAUNCH_WORDS;
-  mf_parameter parameters[MF_MAX_GPU_PARAMETERS + 1];
-  for (int i = 0; i < count; i++) parameters[i] = (mf_parameter)MF_PARAMETER(words[i]);
-  parameters[count] = (mf_parameter){0};
+  mf_parameter parameters[MF_MAX_GPU_PARAMETERS + 1], *next = parameters;
+  for (int i = 0; i < kernel->word_count; i++) *next++ = (mf_parameter)MF_PARAMETER(words[i]);
+  *next++ = (mf_parameter)MF_PARAMETER(partials);
+  *next++ = (mf_parameter)MF_PARAMETER(geometry.launch);
+  *next++ = (mf_parameter){geometry.divisors, (size_t)program->layout.divisor_count * sizeof(mf_divisor)};
+  *next = (mf_parameter){0};
 
-  mf_gpu_grid grid = {{geometry.grid, 1, 1}, {geometry.block_x, geometry.block_y, 1}, 0};
+  mf_gpu_grid grid = grid_of(&geometry);
   bool queued = mf_gpu_queue(context, program, &grid, parameters, error);
-  if (queued && geometry.chunks > 1) {
-    launch_words[MF_WORD_FINISHING] = 1;
-    grid.blocks[0] = geometry.finish_grid;
+  if (queued && geometry.partial_bytes) {
+    mf_cuda_shape_finish(kernel, &program->layout, &geometry);
+    grid = grid_of(&geometry);
     queued = mf_gpu_queue(context, program, &grid, parameters, error);
   }
   mf_block_release(context, block);

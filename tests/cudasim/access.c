@@ -1,6 +1,7 @@
 /* What g++'s instrumentation calls before each of a kernel's accesses, in place of the sanitizers' libraries.
  */
 #include "kernel.h"
+#include "traffic.h"
 
 static bool is_in(sim_span span, uintptr_t address, size_t bytes) {
   return sim_is_within(address, bytes, span.start, span.bytes);
@@ -27,15 +28,19 @@ static const char *explain(uintptr_t address, size_t bytes) {
 
 __attribute__((noinline)) static void check_elsewhere(uintptr_t address, size_t bytes, bool is_store) {
   CUmodule module = sim_running.function->module;
-  if (is_in(sim_running.stack, address, bytes) || is_shared(address, bytes) ||
-      is_in(is_store ? module->variables : module->constants, address, bytes))
+  if (is_shared(address, bytes) || is_in(is_store ? module->variables : module->constants, address, bytes))
     return;
   sim_kernel_fault(CUDA_ERROR_ILLEGAL_ADDRESS, "a %s of %zu bytes %s", is_store ? "store" : "load", bytes,
                    explain(address, bytes));
 }
 
-static inline void check(uintptr_t address, size_t bytes, bool is_store) {
+/* Being inlined, it sees where in the kernel the access is. */
+__attribute__((always_inline)) static inline void check(uintptr_t address, size_t bytes, bool is_store) {
+  if (is_in(sim_running.stack, address, bytes)) return;
   uintptr_t offset = address - sim_arena.data_view;
+  if (sim_counted && (offset < SIM_ARENA_BYTES || is_shared(address, bytes)))
+    sim_traffic_note((uintptr_t)__builtin_return_address(0), address, bytes, is_store,
+                     offset >= SIM_ARENA_BYTES);
   if (offset < SIM_ARENA_BYTES) {
     const sim_allocation *owner = &sim_arena.allocations[sim_arena.owners[offset >> SIM_GRANULE_BITS]];
     if (owner->launch == sim_running.launch && sim_is_within(address, bytes, owner->data, owner->bytes))

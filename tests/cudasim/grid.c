@@ -3,6 +3,7 @@
  * A thread runs until it ends or has to wait. A fiber whose thread has ended starts the next, so a kernel
  * with no barrier or shuffle needs one fiber and no switch. */
 #include "fiber.h"
+#include "traffic.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -219,6 +220,7 @@ static void run_block(void) {
   poison(sim_running.dynamic_shared);
   take_next(&thread_order); /* each block starts elsewhere */
   sim_fiber_switch(&host, start_fiber());
+  sim_traffic_end_block();
 }
 
 void sim_run_grid(void) {
@@ -226,6 +228,7 @@ void sim_run_grid(void) {
   scramble block_order = scramble_of((uint64_t)gridDim.x * gridDim.y * gridDim.z);
   thread_order = scramble_of((uint64_t)blockDim.x * blockDim.y * blockDim.z);
   for (unsigned id = 0; id < thread_order.count; id++) threads[id].index = index_in(blockDim, id);
+  sim_traffic_start_launch();
   for (uint64_t done = 0; done < block_order.count && !context->sticky; done++) {
     blockIdx = index_in(gridDim, take_next(&block_order));
     run_block();

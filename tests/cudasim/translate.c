@@ -1,4 +1,5 @@
-/* CUDA source to C++ for the host. Its text stays as it is, between the device headers and the entries. */
+/* CUDA source to C++ for the host. But for inline PTX, its text stays as it is, between the device headers
+ * and the entries. */
 #include "host_build.h"
 #include "image.h"
 
@@ -70,11 +71,45 @@ static void write_entries(FILE *output, const sim_build *build) {
   }
 }
 
+/* The inline PTX that is simulated, by the text that starts its statement. */
+static const struct {
+  const char *start, *function;
+} conversions[] = {{"asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"", "cudasim_from_f16"},
+                   {"asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"", "cudasim_to_f16"},
+                   {"asm(\"cvt.rn.bf16x2.f32 %0, %1, %2;\" : \"=r\"", "cudasim_to_bf16x2"}};
+
+/* Writes such a statement, whose operands are plain names or numbers, as a call. Gives its length, or 0. */
+static int write_conversion(FILE *output, const char *text) {
+  for (size_t i = 0; i < sizeof conversions / sizeof *conversions; i++) {
+    int length = (int)strlen(conversions[i].start), first = 0, second = 0;
+    char result[64], a[64], b[64];
+    if (strncmp(text, conversions[i].start, (size_t)length) != 0) continue;
+    sscanf(text + length, "(%63[^)]) : \"%*c\"(%63[^)])%n, \"%*c\"(%63[^)])%n", result, a, &first, b,
+           &second);
+    if (first)
+      fprintf(output, "(%s = %s(%s%s%s)", result, conversions[i].function, a, second ? ", " : "",
+              second ? b : "");
+    return first ? length + (second ? second : first) : 0;
+  }
+  return 0;
+}
+
+static void write_source(FILE *output, const char *source) {
+  for (const char *keyword; (keyword = strstr(source, "asm("));) {
+    fwrite(source, 1, (size_t)(keyword - source), output);
+    int length = write_conversion(output, keyword);
+    if (length == 0) fputc(*keyword, output);
+    source = keyword + (length ? length : 1);
+  }
+  fprintf(output, "%s\n", source);
+}
+
 void sim_translate(FILE *output, const sim_build *build) {
   static const char *const headers[] = {"device/interface.h", "device/language.h", "device/intrinsics.h"};
   for (size_t i = 0; i < sizeof headers / sizeof *headers; i++)
     fprintf(output, "#line 1 \"%s\"\n%s", headers[i], mf_embedded_find(sim_image_sources, headers[i])->text);
-  fprintf(output, "#line 1 \"kernel.cu\"\n%s\n", build->source);
+  fprintf(output, "#line 1 \"kernel.cu\"\n");
+  write_source(output, build->source);
   write_dynamic_arrays(output, build);
   write_entries(output, build);
 }

@@ -47,11 +47,11 @@ describe("in the compiler's output", function()
   end
 
   describe("16-byte accesses", function()
-    for dtype, parts in pairs{ u8 = 1, i32 = 1, f16 = 1, bf16 = 1, f32 = 1, f64 = 1, c64 = 2, c128 = 2 } do
+    for _, dtype in ipairs{ "u8", "i32", "f16", "bf16", "f32", "f64", "c64", "c128" } do
       it("move every operand of a contiguous elementwise kernel of " .. dtype, function()
         for _, shape in ipairs{ { 4096 }, { 37, 1001 } } do
           local a, b = stored(shape, dtype), stored(shape, dtype)
-          assert.same({ loads = 2 * parts, stores = parts }, wide_accesses(only_kernel(a * b + a)))
+          assert.same({ loads = 2, stores = 1 }, wide_accesses(only_kernel(a * b + a)))
         end
       end)
     end

@@ -96,8 +96,50 @@ template <typename U> float atomicAdd(float *target, U operand) {
 inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
-template <typename T> T __ldg(const T *address) { return *address; }
-template <typename T> void __stwb(T *address, T value) { *address = value; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return (unsigned __int128)a * b >> 64;
+}
+
+// Each is one access, which g++ would split for a struct, and is counted where it is called.
+template <typename T> struct cudasim_whole { typedef char type __attribute__((vector_size(sizeof(T)))); };
+template <typename T> __forceinline__ T __ldg(const T *address) {
+  typedef typename cudasim_whole<T>::type Whole;
+  Whole whole = *(const volatile Whole *)address;
+  return __builtin_bit_cast(T, whole);
+}
+template <typename T> __forceinline__ void __stwb(T *address, T value) {
+  typedef typename cudasim_whole<T>::type Whole;
+  *(volatile Whole *)address = __builtin_bit_cast(Whole, value);
+}
+
+// PTX's conversions of halves, for translate.c. They round to nearest even, and every NaN becomes the same
+// one.
+inline float cudasim_from_f16(unsigned short half) {
+  int exponent = half >> 10 & 31, fraction = half & 1023;
+  if (exponent == 31 && fraction) return __uint_as_float(0x7fffffff);
+  float magnitude = exponent == 31 ? __builtin_inff()
+                    : exponent     ? (1024 + fraction) * 0x1p-25f * (1 << exponent)
+                                   : fraction * 0x1p-24f;
+  return half >> 15 ? -magnitude : magnitude;
+}
+inline unsigned cudasim_shift_to_even(unsigned long long bits, int shift) {
+  unsigned long long kept = bits >> shift, rest = bits - (kept << shift), half = 1ULL << (shift - 1);
+  return kept + (rest > half || (rest == half && kept % 2));
+}
+inline unsigned short cudasim_to_f16(float x) {
+  if (x != x) return 0x7fff;
+  unsigned bits = __float_as_uint(x), magnitude = bits & 0x7fffffff;
+  int exponent = (int)(magnitude >> 23) - 127;
+  unsigned half = exponent > 15     ? 0x7c00
+                  : exponent >= -14 ? cudasim_shift_to_even(magnitude - (112 << 23), 13)
+                  : exponent >= -25 ? cudasim_shift_to_even((magnitude & 0x7fffff) | 0x800000, -1 - exponent)
+                                    : 0;
+  return half | (bits >> 16 & 0x8000);
+}
+inline unsigned cudasim_to_bf16x2(float upper, float lower) {
+  auto narrow = [](float x) { return x != x ? 0x7fff : cudasim_shift_to_even(__float_as_uint(x), 16); };
+  return narrow(upper) << 16 | narrow(lower);
+}
 
 // Loops, since the host's functions would not check their accesses.
 inline void *cudasim_memcpy(void *target, const void *source, size_t bytes) {
