@@ -1,11 +1,21 @@
 /* Scans. Work is divided into strips of neighbouring columns, and a sum's strip into chunks, each of which
  * is totalled from zero. The chunks depend on the shape alone, so the bits do not depend on whether one
  * thread takes them in turn or several total them first. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("tree-loop-vectorize", "vect-cost-model=dynamic", "unswitch-loops", "fp-contract=off")
+#endif
+
 #include <string.h>
 
 #include "core/integers.h"
 #include "cpu/cpu.h"
 #include "cpu/order.h"
+
+#ifdef __x86_64__
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
+#endif
 
 enum { STRIP_WIDTH = 512, CHUNK_ELEMENTS = 1 << 16, SHORTEST_CHUNK = 256, FEW_STRIPS = 32 };
 
@@ -26,7 +36,7 @@ typedef void stretch_scan(const stretch *s, total *carries);
 
 /* A lone column goes four elements at a time, so that only one addition in four waits for the one before. */
 #define DEFINE_SUM(name, T, Sum, member)                                                         \
-  static void name(const stretch *s, total *carries) {                                           \
+  VECTORISED static void name(const stretch *s, total *restrict carries) {                       \
     const T *x = s->job->inputs[0].data;                                                         \
     __typeof__(T) *y = s->job->output.data;                                                      \
     const int64_t step = s->step, width = s->width;                                              \

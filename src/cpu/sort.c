@@ -6,6 +6,7 @@
 #include "cpu/cpu.h"
 #include "cpu/order.h"
 #include "cpu/radix.h"
+#include "cpu/value_sort.h"
 
 enum {
   FEWEST_CANDIDATES = 256,
@@ -169,6 +170,7 @@ static bool rank_long_row(mf_context *context, const division *d, int64_t index,
 static size_t workspace_bytes(const mf_context *context, const mf_job *job) {
   (void)context;
   division d = divide(job);
+  if (job->settings[MF_SORT_GIVES_VALUES]) return mf_value_sort_bytes(&d.ranking);
   return (size_t)(d.shares * d.share_words) * sizeof(uint64_t);
 }
 
@@ -176,6 +178,10 @@ static bool run(mf_context *context, const mf_job *job, mf_error *error) {
   division d = divide(job);
   const mf_ranking *ranking = &d.ranking;
   context->stats.launches++;
+  if (job->settings[MF_SORT_GIVES_VALUES]) {
+    const mf_value_sort sort = {context, *ranking, job->inputs[0].data, job->output.data, job->workspace};
+    return (ranking->element_bytes == 4 ? mf_sort_values_32 : mf_sort_values_64)(&sort, error);
+  }
   /* Only a row's buckets are shared, so taking rows in turn pays only when there are very few. */
   if (ranking->length < LONG_ROW || d.capacity < ranking->length || ranking->rows > 2 ||
       ranking->rows >= context->threads)

@@ -50,7 +50,7 @@
     typedef mf_four_u64 __attribute__((aligned(8))) four; \
     const four *positions = a, *draws = b, *seeds = c; \
     enum { PARTS = MF_GROUP / 4 }; \
-    for (int i = 0; i < count / 4; i++) \
+    for (int i = 0; i < (count + MF_GROUP - 1) / MF_GROUP * PARTS; i++) \
       ((four *)out)[i] = mf_philox_lanes(positions[moving & 1 ? i : i % PARTS], draws[moving & 2 ? i : i % PARTS], \
                                          seeds[moving & 4 ? i : i % PARTS]); \
   }

@@ -1,5 +1,7 @@
 #include "ops/index_range.h"
 
+#include "core/order.h"
+
 enum { MAX_DEPTH = 8 };
 
 typedef struct claim {
@@ -22,7 +24,9 @@ static bool holds_between(const claim *c, int64_t least, int64_t most) {
 
 static bool holds_for_ranking(const claim *c, const mf_node *node, int64_t offset) {
   for (int depth = 0; depth < MAX_DEPTH && mf_node_only_moves(node); depth++) node = node->inputs[0];
-  if (node->kind != MF_NODE_ROUTINE || node->op != MF_ROUTINE_SORT) return false;
+  if (node->kind != MF_NODE_ROUTINE || node->op != MF_ROUTINE_SORT ||
+      node->request.settings[MF_SORT_GIVES_VALUES])
+    return false;
   const mf_node *rows = node->inputs[0];
   return holds_between(c, offset, mf_size_plus(c->context, rows->shape[rows->ndim - 1], offset - 1));
 }

@@ -105,17 +105,44 @@ static mf_node *norm(mf_call *call, mf_node *x, unsigned axes, double p) {
   return with_number(b, MF_P_POW, under_root(b, sum), 1 / p);
 }
 
-/* The least position that holds the extreme. A NaN is the extreme wherever there is one. */
-static mf_node *position_of_extreme(mf_call *call, mf_primitive op, mf_node *x, unsigned axes) {
-  mf_builder *b = &call->b;
-  int64_t length = length_of(b, x, axes), shape[MF_MAX_RANK];
-  for (int d = 0; d < x->ndim; d++) shape[d] = axes >> d & 1 ? x->shape[d] : 1;
-  mf_node *order = mf_build_reshape(b, mf_build_iota(b, counter_dtype(length), length), x->ndim, shape);
-  order = mf_build_broadcast(b, order, x->ndim, x->shape);
+/* The least of `order` where x has its extreme. A NaN is the extreme wherever there is one. */
+static mf_node *first_extreme(mf_builder *b, mf_primitive op, mf_node *x, mf_node *order, int64_t end,
+                              unsigned axes) {
+  if (!x) return NULL;
   mf_node *hit =
       combine(b, MF_P_EQ, x, mf_build_broadcast(b, mf_build_reduce(b, op, x, axes), x->ndim, x->shape));
   if (mf_is_float(x->dtype)) hit = combine(b, MF_P_OR, hit, combine(b, MF_P_NE, x, x));
-  mf_node *first = mf_build_reduce(b, MF_P_MIN, choose(b, hit, order, mf_build_size(b, length, order)), axes);
+  return mf_build_reduce(b, MF_P_MIN, choose(b, hit, order, mf_build_size(b, end, order)), axes);
+}
+
+enum { SEARCHED_BLOCK = 1 << 12, LONG_SEARCH = 1 << 20 };
+
+/* Reads a long vector once and not twice: only the first block that has the best extreme is searched, along
+ * with the elements after the last whole block. */
+static mf_node *first_extreme_by_blocks(mf_builder *b, mf_primitive op, mf_node *x, int64_t length) {
+  const int64_t count = length / SEARCHED_BLOCK, searched = SEARCHED_BLOCK + length % SEARCHED_BLOCK;
+  mf_node *blocks = mf_build_reshape(b, mf_build_slice(b, x, 0, 0, count * SEARCHED_BLOCK, 1), 2,
+                                     (int64_t[]){count, SEARCHED_BLOCK});
+  mf_node *extremes = mf_build_squeeze(b, mf_build_reduce(b, op, blocks, 2), 2);
+  mf_node *best = first_extreme(b, op, extremes, mf_build_iota(b, MF_I64, count), count, 1);
+  mf_node *steps = mf_build_iota(b, MF_I64, searched);
+  mf_node *block = choose(b, with_number(b, MF_P_LT, steps, SEARCHED_BLOCK),
+                          mf_build_broadcast(b, best, 1, &searched), integer(b, steps, count - 1));
+  mf_node *places = plus(b, scaled(b, block, SEARCHED_BLOCK), steps);
+  return first_extreme(b, op, mf_build_gather(b, x, places, 0), places, length, 1);
+}
+
+static mf_node *position_of_extreme(mf_call *call, mf_primitive op, mf_node *x, unsigned axes) {
+  mf_builder *b = &call->b;
+  int64_t length = length_of(b, x, axes), shape[MF_MAX_RANK], ones[MF_MAX_RANK];
+  for (int d = 0; d < x->ndim; d++) shape[d] = axes >> d & 1 ? x->shape[d] : 1, ones[d] = 1;
+  mf_node *first;
+  if (x->kind == MF_NODE_STORED && !x->trace && length == x->numel && length >= LONG_SEARCH) {
+    first = mf_build_reshape(b, first_extreme_by_blocks(b, op, mf_build_flat(b, x), length), x->ndim, ones);
+  } else {
+    mf_node *order = mf_build_reshape(b, mf_build_iota(b, counter_dtype(length), length), x->ndim, shape);
+    first = first_extreme(b, op, x, mf_build_broadcast(b, order, x->ndim, x->shape), length, axes);
+  }
   return with_number(b, MF_P_ADD, mf_build_cast(b, first, MF_I64), call->origin);
 }
 

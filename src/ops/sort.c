@@ -1,4 +1,4 @@
-/* Sorting. The routine gives only positions. Values are gathered by those, which gives them a gradient. */
+/* Sorting. The routine gives positions. Values are gathered by those, which gives them a gradient. */
 #include "ops/sort.h"
 
 #include "core/order.h"
@@ -30,12 +30,27 @@ static mf_node *from_origin(mf_call *call, mf_node *places) {
   return call->origin ? plus(&call->b, places, integer(&call->b, places, call->origin)) : places;
 }
 
+/* Where no gradient needs the positions, the CPU is faster without them, unless rows are short. */
+static bool sorts_values_alone(const mf_context *context, const mf_node *x, int axis) {
+  enum { SHORTEST_ROW = 128 };
+  return context->backend->target == MF_TARGET_CPU && !mf_node_is_tracked(context, x) &&
+         mf_dtype_size(x->dtype) >= 4 && mf_size_bound(x->shape[axis]) >= SHORTEST_ROW;
+}
+
+static mf_node *sorted_values(mf_builder *b, mf_node *x, int axis, bool descending) {
+  if (!sorts_values_alone(b->context, x, axis))
+    return mf_build_gather(b, x, mf_ranking_node(b, x, axis, x->shape[axis], descending), axis);
+  const mf_request request = {.settings = {[MF_SORT_DESCENDING] = descending, [MF_SORT_GIVES_VALUES] = true}};
+  mf_node *rows = mf_build_swap(b, x, axis, x->ndim - 1);
+  if (rows) rows = mf_build_routine(b, MF_ROUTINE_SORT, &request, x->dtype, x->ndim, rows->shape, 1, &rows);
+  return mf_build_swap(b, rows, axis, x->ndim - 1);
+}
+
 mf_tensor *mf_sort(const mf_tensor *x, int64_t axis, bool descending, mf_error *error) {
   mf_call call;
   int d = 0;
   mf_node *node = begin(&call, "sort", x, axis, &d, error);
-  mf_node *places = node ? mf_ranking_node(&call.b, node, d, node->shape[d], descending) : NULL;
-  return mf_call_tensor(&call, mf_build_gather(&call.b, node, places, d));
+  return mf_call_tensor(&call, node ? sorted_values(&call.b, node, d, descending) : NULL);
 }
 
 mf_tensor *mf_argsort(const mf_tensor *x, int64_t axis, bool descending, mf_error *error) {

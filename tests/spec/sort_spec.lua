@@ -82,6 +82,31 @@ describe("sorting", function()
     end
   end)
 
+  -- The CPU sorts values alone in rows of 128, shares rows of 65,536, and splits buckets that are as long.
+  it("gives the values in the order of argsort, to the sign of each zero", function()
+    local function wide() return math.random(-2 ^ 31, 2 ^ 31 - 1) end
+    local function clustered(i) return i == 9 and 2 ^ 62 or math.random(0, 3) * 2 ^ 44 + math.random(2 ^ 20) end
+    for i, case in ipairs {
+      { { 127 }, "f32", with_ties }, { { 128 }, "f32", with_ties }, { { 150, 129 }, "f32", with_ties },
+      { { 3, 300 }, "f64", nearly_equal }, { { 5000 }, "f64", nearly_equal }, { { 200 }, "f32", function() return 3 end },
+      { { 2, 1000 }, "i32", wide }, { { 1000 }, "i64", wide }, { { 999 }, "u32", function() return wide() + 2 ^ 31 end },
+      { { 2, 65537 }, "f32", with_ties, "cpu" }, { { 65536 }, "f64", nearly_equal, "cpu" },
+      { { 70001 }, "i64", clustered, "cpu" },
+    } do
+      local x, axis, options = rows.make(case[1], case[2], case[3]), #case[1], { descending = i % 2 == 0 }
+      if case[4] then x = x:to(case[4]) end
+      expect.identical(rows.flat(x:sort(options)), rows.flat(x:gather(x:argsort(options), axis)), "case " .. i)
+    end
+    local columns = rows.make({ 200, 3 }, "f32", with_ties)
+    expect.identical(columns:sort(1), columns:gather(columns:argsort(1), 1))
+  end)
+
+  it("gives values that a compiled function still checks as indices", function()
+    local pick = mf.compile(function(x, indices) return x:take(indices:sort()) end)
+    local x, indices = mf.ones(200), mf.range(2, 201, { dtype = "i64" }):eval()
+    expect.error("INDEX_OUT_OF_BOUNDS", { index = 201 }, function() pick(x, indices):totable() end)
+  end)
+
   it("takes views, tables, options alone, and the last axis by default", function()
     local x = mf.tensor { { 3, 1, 2 }, { 0, 5, 4 } }
     expect.equal(x:sort(), { { 1, 2, 3 }, { 0, 4, 5 } })
