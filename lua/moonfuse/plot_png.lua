@@ -97,9 +97,11 @@ end
 
 --- The pixels across and down that an image gets. Elements are square, unless that would leave a mere strip.
 local function extent(width, height, room_across, room_down)
-  local zoom = math.min((room_across or math.huge) / width, (room_down or math.huge) / height)
-  local longest = math.max(width, height)
-  if zoom == math.huge then zoom = math.max(math.floor(USUAL_SIDE / longest), math.min(MOST_SIDE / longest, 1)) end
+  local most = math.max(MOST_SIDE, room_across or 0, room_down or 0)
+  local zoom = math.min((room_across or most) / width, (room_down or most) / height)
+  if not room_across and not room_down then
+    zoom = math.min(zoom, math.max(math.floor(USUAL_SIDE / math.max(width, height)), 1))
+  end
   local function side(size, room) return math.min(math.max(round(size * zoom), LEAST_SIDE), room or math.huge) end
   return side(width, room_across), side(height, room_down)
 end

@@ -170,6 +170,7 @@ describe("a plot", function()
       local colours, width = figure((mf.range(1, 4096) % 2):reshape(1, -1), {})
       expect.at_most(width, 2048 + 150)
       expect.close(colours["34 146 140"].count, 2048 * 64, 0.01)
+      expect.at_most(select(2, figure((mf.range(1, 4096) % 2):reshape(1, -1), { height = 150 })), 2048 + 150)
     end)
   end)
 
