@@ -47,7 +47,10 @@ int mf_access_cost(const mf_arranger *a, int across, int down) {
     int64_t stride = stride_of(&indices->forms[value->form], atom_strides);
     int weight = value->kind == MF_IR_STORE ? 3 : 2;
     bool is_staged = down != MF_NO_AXIS && mf_can_stage(draft, value, across, down);
-    cost += stride <= 1 ? 0 : is_staged || stride <= 2 * (int64_t)MF_TINY ? weight : 4 * weight;
+    /* On a GPU other blocks take the elements in between, so each would read all of them from memory. */
+    bool is_reread = draft->placement->target == MF_TARGET_CUDA && a->reduced && !(a->axes & ~value->axes);
+    bool is_near = stride <= 2 * (int64_t)MF_TINY && !is_reread;
+    cost += stride <= 1 ? 0 : is_staged || is_near ? weight : 4 * weight;
   }
   return cost;
 }

@@ -5,7 +5,10 @@ enum {
   /* Whole rows cannot be split among workers, so they must be short, or many. */
   SHORT_ROW = 1 << 14,
   LONG_ROW = 1 << 20,
-  MANY_ROWS = 32
+  MANY_ROWS = 32,
+  /* On a GPU each takes one multiprocessor, and past its shared memory is read again by every sweep. */
+  HELD_ROW = 1 << 16,
+  MULTIPROCESSORS = 128
 };
 
 int64_t mf_group_volume(const mf_group *group, unsigned axes) {
@@ -60,10 +63,11 @@ static bool runs_along_rows(const mf_node *reduction) {
   return inner >= 0 && (reduction->axes >> inner & 1);
 }
 
-static bool allows_whole_rows(const mf_node *reduction) {
+static bool allows_whole_rows(const mf_group *group, const mf_node *reduction) {
   int64_t length = mf_reduced_length(reduction);
+  int many = group->target == MF_TARGET_CUDA && length > HELD_ROW ? MULTIPROCESSORS : MANY_ROWS;
   return runs_along_rows(reduction) &&
-         (length <= SHORT_ROW || (length <= LONG_ROW && reduction->numel >= MANY_ROWS));
+         (length <= SHORT_ROW || (length <= LONG_ROW && reduction->numel >= many));
 }
 
 static bool has_same_loops(const mf_group *group, const mf_node *reduction) {
@@ -74,7 +78,7 @@ static bool has_same_loops(const mf_group *group, const mf_node *reduction) {
 
 static void set_reduced(mf_group *group, unsigned axes, const mf_node *reduction) {
   group->reduced = axes;
-  group->whole_rows = allows_whole_rows(reduction);
+  group->whole_rows = allows_whole_rows(group, reduction);
   if (runs_along_rows(reduction)) group->inner = 31 - __builtin_clz(axes);
 }
 
@@ -96,7 +100,7 @@ bool mf_group_take_reduction(mf_group *group, const mf_node *reduction, const mf
     bool needs_second_sweep = use->in_loop || group->late_reduced;
     if (!barely_spread || !has_same_loops(group, reduction) || (needs_second_sweep && !group->whole_rows))
       return false;
-  } else if (allows_whole_rows(reduction) && has_reduced_extents(group, spread, reduction)) {
+  } else if (allows_whole_rows(group, reduction) && has_reduced_extents(group, spread, reduction)) {
     set_reduced(group, spread, reduction);
   } else if (barely_spread) {
     add_loops(group, reduction);

@@ -66,10 +66,10 @@ static bool repeats_work(const mf_arranger *a, int axis, int vector) {
   return false;
 }
 
-/* Whether a CPU's loop over the axis would pass over the same memory again and again. */
+/* Whether a loop over the axis would pass over the same memory again and again. */
 static bool is_interleaved(const mf_arranger *a, int axis, int vector) {
   const mf_draft *draft = a->draft;
-  for (int id = 0; id < draft->value_count && draft->placement->target == MF_TARGET_CPU; id++) {
+  for (int id = 0; id < draft->value_count; id++) {
     const mf_value *value = &draft->values[id];
     if (value->kind != MF_IR_LOAD && value->kind != MF_IR_STORE) continue;
     const mf_form *form = &draft->indices.forms[value->form];

@@ -189,7 +189,7 @@ static mf_group *add_group(mf_placement *p, mf_group_kind kind, int32_t founder)
   if (!MF_LIST_RESERVE(p->groups, 1, p->error)) return NULL;
   place_at(p, founder)->group = (int32_t)p->groups.count;
   mf_group *group = &p->groups.items[p->groups.count++];
-  *group = (mf_group){.kind = kind, .founder = founder, .last_output = MF_NOWHERE};
+  *group = (mf_group){.kind = kind, .target = p->target, .founder = founder, .last_output = MF_NOWHERE};
   return group;
 }
 

@@ -22,6 +22,7 @@ typedef enum mf_group_kind {
 /* Groups run from the last to the first. */
 typedef struct mf_group {
   mf_group_kind kind;
+  mf_target target;
   int32_t founder;     /* the node for which the group was made */
   int32_t last_output; /* heads a list through mf_place.next_output */
   int axis_count;      /* no axis has extent 1 */
