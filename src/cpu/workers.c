@@ -28,6 +28,8 @@ enum {
   CACHE_LINE = 64,
   STACK_BYTES = 4 << 20,
   SPIN_NANOSECONDS = 80000, /* spans the gap between a script's kernels, since a wake-up costs as much */
+  /* The longer wait for a job's last piece. A thread that slept through it would be late for the next job. */
+  STRAGGLER_NANOSECONDS = 320000,
   SPINS_PER_CLOCK_READING = 32
 };
 
@@ -95,13 +97,15 @@ static int64_t nanoseconds(void) {
 }
 
 static bool spin_until(mf_workers *workers, condition *holds, unsigned jobs_seen) {
-  for (int64_t deadline = 0;;) {
+  for (int64_t start = 0, deadline = 0;;) {
     for (int spin = 0; spin < SPINS_PER_CLOCK_READING; spin++) {
       if (holds(workers, jobs_seen)) return true;
       relax();
     }
     int64_t now = nanoseconds();
-    if (deadline == 0) deadline = now + SPIN_NANOSECONDS;
+    if (start == 0) start = now;
+    if (now == start || (workers->unfinished > 0 && now - start < STRAGGLER_NANOSECONDS))
+      deadline = now + SPIN_NANOSECONDS;
     if (now >= deadline) return false;
   }
 }
