@@ -10,13 +10,13 @@
 #include "cpu/cpu.h"
 
 enum {
-  TILE_QUERIES = 128,
-  TILE_BYTES = 256 << 10, /* of scores, in all */
+  TILE_QUERIES = 96,
+  TILE_BYTES = 180 << 10, /* of scores, in all. Rows a power of two apart would crowd the cache. */
   CACHE_LINE = 64,
   /* In multiply-adds. Few queries spend their time on reading the keys and values. */
-  WORK_FOR_A_THREAD = 1 << 20,
+  WORK_FOR_A_THREAD = 1 << 18,
   WORK_OF_AN_ELEMENT = 8,
-  WORK_OF_A_TASK = 1 << 13,
+  WORK_OF_A_TASK = 1 << 14,
   /* Products for each tile of the backward pass, in one sweep, or in one by queries and one by keys. */
   PRODUCTS_TOGETHER = 5,
   PRODUCTS_APART = 7

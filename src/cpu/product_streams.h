@@ -4,7 +4,7 @@
 
 enum {
   STREAMS = 8,
-  AHEAD = 512 / sizeof(real), /* how far each stream is prefetched */
+  AHEAD = 256 / sizeof(real), /* how far each stream is prefetched */
   RUN = 1024 / sizeof(real),  /* of each stream, which stays in the first-level cache for all the vectors */
   DOT_DEPTH = 4096,
   COPIED_DEPTH = 2048 / sizeof(real)
