@@ -107,11 +107,11 @@ static void multiply_tiles(void *argument, int64_t begin, int64_t end) {
 }
 
 /* Eight at a time, which the compiler turns into vectors. */
-#define ADD_ROW(name, type)                                                          \
-  static void name(type *restrict sums, const type *restrict terms, int64_t count) { \
-    for (; count >= 8; count -= 8, sums += 8, terms += 8)                            \
-      for (int i = 0; i < 8; i++) sums[i] += terms[i];                               \
-    for (int64_t i = 0; i < count; i++) sums[i] += terms[i];                         \
+#define ADD_ROW(name, type)                                                                      \
+  static void name(__typeof__(type) *restrict sums, const type *restrict terms, int64_t count) { \
+    for (; count >= 8; count -= 8, sums += 8, terms += 8)                                        \
+      for (int i = 0; i < 8; i++) sums[i] += terms[i];                                           \
+    for (int64_t i = 0; i < count; i++) sums[i] += terms[i];                                     \
   }
 ADD_ROW(add_f32, float)
 ADD_ROW(add_f64, double)
