@@ -211,6 +211,53 @@ static mf_phrase leading_access(const mf_renderer *r) {
                              : mf_phrase_of("p%d, %d", best, (int)mf_dtype_size(instrs[best].dtype));
 }
 
+/* Whether two positions of a run may store to one place. A scatter of rows goes along a row, and cannot. */
+static bool stores_collide(const mf_renderer *r) {
+  const mf_instr *instr, *first = NULL;
+  MF_EACH_INSTR(r, id, instr) {
+    if (instr->kind != MF_IR_STORE || !r->kernel->scatters) continue;
+    if (!first) first = instr;
+    if (!uses_pointer(r->kernel, instr) || instr->b != first->b) return true;
+  }
+  return false;
+}
+
+/* A scatter into more than the cache holds waits on each element in turn, unless it is asked for early. That
+ * takes its address twice, which must be cheap. The compiler drops whatever the address does not need. */
+static void render_fetching_loop(mf_c_renderer *c, int size, int store) {
+  enum { POSITIONS_AHEAD = 48, CACHED_ELEMENTS = 1 << 18 };
+  mf_renderer *r = &c->text;
+  const mf_instr *instr;
+  mf_line(r, "for (; k < (%s >= %d ? run - %d : 0); k++) {", mf_operand(r, size, size).text, CACHED_ELEMENTS,
+          POSITIONS_AHEAD);
+  mf_line(r, "const mf_index ahead = k + %d;", POSITIONS_AHEAD);
+  mf_line(r, "{");
+  mf_line(r, "const mf_index k = ahead;");
+  MF_EACH_INSTR(r, id, instr) {
+    if (r->needed[id] && mf_is_in_vector_loop(r, id) && instr->kind != MF_IR_STORE) mf_c_render_instr(c, id);
+  }
+  mf_line(r, "__builtin_prefetch(&%s);", element(r, store).text);
+  mf_line(r, "}");
+  render_body(c);
+  mf_line(r, "}");
+}
+
+static void render_ordered_loop(mf_c_renderer *c) {
+  enum { MOST_FETCHING_COST = 16 };
+  mf_renderer *r = &c->text;
+  const mf_instr *instr;
+  int size = MF_NO_VALUE, store = MF_NO_VALUE;
+  MF_EACH_INSTR(r, id, instr) {
+    if (instr->kind == MF_IR_POSITION && instr->motion == MF_VARYING) size = instr->b;
+    if (instr->kind == MF_IR_STORE) store = id;
+  }
+  mf_line(r, "mf_index k = 0;");
+  if (size != MF_NO_VALUE && r->kernel->cost <= MOST_FETCHING_COST) render_fetching_loop(c, size, store);
+  mf_line(r, "for (; k < run; k++) {");
+  render_body(c);
+  mf_line(r, "}");
+}
+
 static void render_loop(mf_c_renderer *c) {
   mf_renderer *r = &c->text;
   int width = repeatable_width(r);
@@ -220,7 +267,7 @@ static void render_loop(mf_c_renderer *c) {
     mf_line(r, "do {");
     mf_line(r, "const mf_index start = part.start, stop = part.stop;");
   }
-  if (!r->kernel->scatters) mf_line(r, "#pragma omp simd");
+  mf_line(r, "#pragma omp simd");
   mf_line(r, "for (mf_index k = %s; k < %s; k++) {", width ? "start" : "0", width ? "stop" : "run");
   render_body(c);
   mf_line(r, "}");
@@ -240,7 +287,7 @@ void mf_c_render_run(mf_c_renderer *c) {
     }
   }
   mf_c_fetch_before_run(c);
-  render_loop(c);
+  (stores_collide(r) ? render_ordered_loop : render_loop)(c);
   mf_c_fetch_after_run(c);
   EACH_STREAM(r, id, instr) {
     if (r->needed[id])

@@ -110,18 +110,34 @@ bool mf_cpu_prepare(mf_context *context, void *loaded, const mf_kernel *kernel, 
 
 /* ---- Launching ---- */
 
+static bool moves_with_first_axis(const mf_kernel *kernel, int id) {
+  if (id == MF_NO_VALUE) return false;
+  const mf_instr *index = &kernel->instrs[id];
+  if (index->kind != MF_IR_MULADD) return index->kind == MF_IR_AXIS && index->immediate == 0;
+  return moves_with_first_axis(kernel, index->a) || moves_with_first_axis(kernel, index->c);
+}
+
+/* Repeated indices must land in order, so threads can share only a first axis that is not the one scattered
+ * along. Gives the tasks that must stay together. */
+static int64_t scatter_granule(const mf_kernel *kernel, const uint64_t *words, int64_t count) {
+  for (const mf_instr *instr = kernel->instrs; instr < kernel->instrs + kernel->instr_count; instr++)
+    if (instr->kind == MF_IR_STORE && !moves_with_first_axis(kernel, instr->b)) return count;
+  return kernel->form == MF_FORM_MAP ? count / (int64_t)words[0] : count;
+}
+
 static bool run_tasks(mf_context *context, mf_c_entry *entry, void *argument, const mf_kernel *kernel,
-                      const mf_c_tasks *tasks, mf_error *error) {
+                      const uint64_t *words, const mf_c_tasks *tasks, mf_error *error) {
   int64_t grain = mf_larger(1, PIECE_WORK / (kernel->cost + 1) / mf_larger(tasks->positions, 1));
-  /* A scatter stays on one thread, so that repeated indices land in order. */
-  if (tasks->count < 2 * grain || (context->threads == 1 && !context->stop) || kernel->scatters) {
+  if (tasks->count < 2 * grain || (context->threads == 1 && !context->stop)) {
     entry(argument, 0, tasks->count);
     return true;
   }
   int64_t even = tasks->count / context->threads / PIECES_PER_THREAD;
   int64_t brief = WORK_BETWEEN_STOPS / (kernel->cost + 1) / mf_larger(tasks->positions, 1);
   grain = mf_larger(grain, context->stop ? mf_smaller(even, brief) : even);
-  if (kernel->form == MF_FORM_MAP) grain = mf_divide_up(grain, MAP_GRANULE) * MAP_GRANULE;
+  int64_t granule = kernel->form == MF_FORM_MAP ? MAP_GRANULE : 1;
+  if (kernel->scatters) granule = scatter_granule(kernel, words, tasks->count);
+  grain = mf_divide_up(grain, granule) * granule;
   return mf_cpu_share(context, entry, argument, tasks->count, grain, error);
 }
 
@@ -136,7 +152,7 @@ static bool launch(mf_context *context, mf_c_entry *entry, void *argument, const
   launch_words[MF_WORD_CHUNKS] = (uint64_t)tasks.chunks;
   launch_words[MF_WORD_FINISHING] = false;
   context->stats.launches++;
-  bool done = run_tasks(context, entry, argument, kernel, &tasks, error);
+  bool done = run_tasks(context, entry, argument, kernel, words, &tasks, error);
   if (done && partials) {
     launch_words[MF_WORD_FINISHING] = true;
     entry(argument, 0, tasks.count / tasks.chunks);

@@ -35,16 +35,19 @@ static bool check_downloaded(mf_call *call, mf_node *indices, int64_t size) {
   return valid;
 }
 
-/* Many indices are judged by their extremes, and fetched only to name the first that is wrong. */
+/* Many indices are judged by one maximum, and fetched only to name the first that is wrong. The shift makes
+ * the first valid index the least i64, so that those below it wrap round to the top. */
 static bool check_stored(mf_call *call, mf_node *indices, int64_t size) {
   if (indices->numel <= CHECKED_ON_HOST) return check_downloaded(call, indices, size);
-  unsigned all = (1U << indices->ndim) - 1;
-  mf_node *roots[] = {mf_build_reduce(&call->b, MF_P_MIN, indices, all),
-                      mf_build_reduce(&call->b, MF_P_MAX, indices, all), indices};
-  size_t count = mf_node_only_moves(indices) ? 2 : 3;
-  if (!roots[0] || !roots[1] || !mf_evaluate(call->b.context, roots, count, call->b.error)) return false;
-  return (check_downloaded(call, roots[0], size) && check_downloaded(call, roots[1], size)) ||
-         check_downloaded(call, indices, size);
+  mf_builder *b = &call->b;
+  mf_node *wide = mf_build_cast(b, indices, MF_I64);
+  mf_node *shifted = minus(b, wide, integer(b, wide, INT64_MIN + call->origin));
+  mf_node *roots[] = {mf_build_reduce(b, MF_P_MAX, shifted, (1U << indices->ndim) - 1), indices};
+  int64_t most;
+  if (!roots[0] || !mf_evaluate(b->context, roots, mf_node_only_moves(indices) ? 1 : 2, b->error) ||
+      !mf_download(call, roots[0], &most))
+    return false;
+  return most < INT64_MIN + size || check_downloaded(call, indices, size);
 }
 
 static bool refuse_any(mf_call *call, int64_t count, int64_t size) {
