@@ -12,8 +12,10 @@ enum { MF_FFT_CACHE_LINE = 64 };
 
 typedef enum mf_line_method {
   MF_LINES_BY_FFTW,
-  MF_LINES_BY_HALVES, /* real, of an even length: as complex ones of half that */
-  MF_LINES_BY_CHIRP   /* with a large prime factor: as a convolution, by Bluestein's method */
+  MF_LINES_BY_HALVES,   /* real, of an even length: as complex ones of half that */
+  MF_LINES_BY_WIDENING, /* real, of an odd length: as complex ones of the same */
+  MF_LINES_BY_SUMS,     /* with a middling prime factor: that by its defining sums, and the rest by FFTW */
+  MF_LINES_BY_CHIRP     /* with a large one: as a convolution, by Bluestein's method */
 } mf_line_method;
 
 /* A zeroed one holds nothing. */
@@ -23,11 +25,11 @@ typedef struct mf_lines {
   const mf_fft_steps *steps;
   int64_t length, group, input_pitch, output_pitch; /* pitches are in bytes */
   int64_t scratch_bytes;
-  mf_fftw_plan whole_group, last_group;
-  struct mf_lines *halves;
-  int64_t padded_length; /* of the convolution, which the next two transform */
-  mf_fftw_plan forward, backward;
-  char *table; /* the turns for untangling; or the chirp, and then the spectrum of its conjugate */
+  mf_fftw_plan
+      plans[2]; /* of a whole group and the last; of the rest after sums; or there and back for a chirp */
+  struct mf_lines *inner;       /* the complex lines behind real ones */
+  int64_t prime, padded_length; /* for sums, and for a chirp */
+  char *table;
 } mf_lines;
 
 /* For `each->batch` lines, which may have several axes. Every group must start at a multiple of

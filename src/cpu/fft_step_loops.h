@@ -27,12 +27,17 @@ INLINED void NAMED(repeat)(VECTOR *to, const REAL *number) {
   *to = (VECTOR){EACH_NUMBER(REPEATED)};
 }
 
-/* Reverses the numbers, and conjugates them. */
-INLINED void NAMED(reflect)(VECTOR *v) {
+INLINED void NAMED(reverse)(VECTOR *v) {
   const VECTOR x = *v;
 #define REVERSED(i) x[2 * (NUMBERS - 1 - (i))], x[2 * (NUMBERS - 1 - (i)) + 1]
+  *v = (VECTOR){EACH_NUMBER(REVERSED)};
+}
+
+/* Reverses the numbers, and conjugates them. */
+INLINED void NAMED(reflect)(VECTOR *v) {
 #define PLUS_MINUS(i) 1, -1
-  *v = (VECTOR){EACH_NUMBER(REVERSED)} * (VECTOR){EACH_NUMBER(PLUS_MINUS)};
+  NAMED(reverse)(v);
+  *v *= (VECTOR){EACH_NUMBER(PLUS_MINUS)};
 }
 
 /* `common` is NULL or not once this is inlined. */
@@ -109,6 +114,45 @@ FOR_EACH_PROCESSOR static void NAMED(untangle)(void *target, const void *source,
   }
 }
 
+/* Rows i and prime - i share their cosines and sines, and so do frequencies k and prime - k. */
+FOR_EACH_PROCESSOR static void NAMED(sum_columns)(void *target, const void *source, const void *waves,
+                                                  int64_t prime, int64_t columns) {
+  const int64_t pairs = prime / 2;
+  VECTOR sums[MF_LARGEST_SUMMED / 2], differences[MF_LARGEST_SUMMED / 2], first;
+  for (int64_t column = 0; column < columns; column++) {
+    const REAL *from = (const REAL *)source + 2 * column;
+    REAL *to = (REAL *)target + 2 * column * prime;
+    NAMED(repeat)(&first, from);
+    VECTOR total = first;
+    for (int64_t i = 0; i < pairs; i++) {
+      VECTOR upper, lower;
+      NAMED(repeat)(&upper, from + 2 * (i + 1) * columns);
+      NAMED(repeat)(&lower, from + 2 * (prime - 1 - i) * columns);
+      const VECTOR x = upper - lower;
+      differences[i] = (VECTOR){EACH_NUMBER(SWAPPED)};
+      total += sums[i] = upper + lower;
+    }
+    to[0] = total[0];
+    to[1] = total[1];
+    const VECTOR *wave = waves;
+    for (int64_t k = 1; k <= pairs; k += 2 * NUMBERS) {
+      VECTOR even[2] = {first, first}, odd[2] = {{0}, {0}};
+      for (int64_t i = 0; i < pairs; i++, wave += 4) {
+        even[0] += sums[i] * wave[0];
+        even[1] += sums[i] * wave[1];
+        odd[0] += differences[i] * wave[2];
+        odd[1] += differences[i] * wave[3];
+      }
+      _Pragma("GCC unroll 2") for (int v = 0; v < 2; v++) {
+        VECTOR mirrored = even[v] - odd[v];
+        NAMED(reverse)(&mirrored);
+        *(VECTOR *)(to + 2 * (prime + 1 - k - (v + 1) * NUMBERS)) = mirrored;
+        *(VECTOR *)(to + 2 * (k + v * NUMBERS)) = even[v] + odd[v];
+      }
+    }
+  }
+}
+
 FOR_EACH_PROCESSOR static void NAMED(gather)(const mf_strip *strip) { exchange(*strip, NUMBER_BYTES, true); }
 FOR_EACH_PROCESSOR static void NAMED(scatter)(const mf_strip *strip) {
   exchange(*strip, NUMBER_BYTES, false);
@@ -137,9 +181,9 @@ static void NAMED(narrow)(void *target, const void *source, int64_t count) {
   for (int64_t i = 0; i < count; i++) ((REAL *)target)[i] = ((const REAL *)source)[2 * i];
 }
 
-static const mf_fft_steps NAMED(steps) = {NUMBER_BYTES,    NAMED(gather),  NAMED(scatter),
-                                          NAMED(multiply), NAMED(twiddle), NAMED(untangle),
-                                          NAMED(widen),    NAMED(mirror),  NAMED(narrow)};
+static const mf_fft_steps NAMED(steps) = {
+    NUMBER_BYTES,    NAMED(gather),      NAMED(scatter), NAMED(multiply), NAMED(twiddle),
+    NAMED(untangle), NAMED(sum_columns), NAMED(widen),   NAMED(mirror),   NAMED(narrow)};
 
 #undef NAMED
 #undef REAL

@@ -82,18 +82,27 @@ const mf_fft_steps *mf_fft_steps_for(mf_dtype real_dtype) {
 }
 
 /* The nearest quarter turn is taken out in integers, so the angle that is left is small and accurate. */
-void mf_put_turn(const mf_fft_steps *steps, void *table, int64_t index, int64_t numerator,
-                 int64_t denominator, double scale) {
+static void find_turn(int64_t numerator, int64_t denominator, double *real, double *imaginary) {
   int64_t fourfold = 4 * mf_modulo(numerator, denominator),
           quarters = (fourfold + denominator / 2) / denominator;
   double angle = M_PI_2 * ((double)(fourfold - quarters * denominator) / (double)denominator);
   const double cosine = cos(angle), sine = sin(angle), reals[] = {cosine, -sine, -cosine, sine};
-  const double parts[] = {scale * reals[quarters % 4], scale * reals[(quarters + 3) % 4]};
-  for (int part = 0; part < 2; part++)
-    if (steps == &steps_f32)
-      ((float *)table)[2 * index + part] = (float)parts[part];
-    else
-      ((double *)table)[2 * index + part] = parts[part];
+  *real = reals[quarters % 4];
+  *imaginary = reals[(quarters + 3) % 4];
+}
+
+static void put(const mf_fft_steps *steps, void *table, int64_t index, double real, double imaginary) {
+  if (steps == &steps_f32)
+    memcpy((float *)table + 2 * index, (float[]){(float)real, (float)imaginary}, 2 * sizeof(float));
+  else
+    memcpy((double *)table + 2 * index, (double[]){real, imaginary}, 2 * sizeof(double));
+}
+
+void mf_put_turn(const mf_fft_steps *steps, void *table, int64_t index, int64_t numerator,
+                 int64_t denominator, double scale) {
+  double real, imaginary;
+  find_turn(numerator, denominator, &real, &imaginary);
+  put(steps, table, index, scale * real, scale * imaginary);
 }
 
 /* Going forward, turn k is -i/2 exp(-2 pi i k / (2 half)). Coming back it is twice the conjugate. */
@@ -101,4 +110,27 @@ void mf_put_tangle_turns(const mf_fft_steps *steps, void *table, int64_t count, 
                          bool is_inverse) {
   for (int64_t k = 0; k < count; k++)
     mf_put_turn(steps, table, k, (is_inverse ? 1 : -1) * (2 * k + half), 4 * half, is_inverse ? 1 : 0.5);
+}
+
+/* Frequencies from 1 go two vectors at a time. The last ones may pass the middle, but never the prime. */
+static int64_t frequencies_at_once(const mf_fft_steps *steps) {
+  return 2 * (int64_t)sizeof(floats) / steps->element_bytes;
+}
+
+int64_t mf_wave_bytes(const mf_fft_steps *steps, int64_t prime) {
+  return mf_divide_up(prime / 2, frequencies_at_once(steps)) * (prime / 2) * 4 * (int64_t)sizeof(floats);
+}
+
+/* For each such run and each pair of rows: the cosines, twice each, and then the sines, with the signs that
+ * multiply a number by i once its parts are swapped. */
+void mf_put_waves(const mf_fft_steps *steps, void *table, int64_t prime, bool is_inverse) {
+  int64_t at_once = frequencies_at_once(steps), index = 0;
+  for (int64_t first = 1; first <= prime / 2; first += at_once)
+    for (int64_t row = 1; row <= prime / 2; row++, index += at_once)
+      for (int64_t k = first; k < first + at_once; k++, index++) {
+        double cosine, sine;
+        find_turn(is_inverse ? row * k : -row * k, prime, &cosine, &sine);
+        put(steps, table, index, cosine, cosine);
+        put(steps, table, index + at_once, -sine, sine);
+      }
 }

@@ -22,6 +22,9 @@ typedef struct mf_tangle {
   bool is_inverse;
 } mf_tangle;
 
+/* Primes from 11 to this can be transformed by their defining sums. */
+enum { MF_LARGEST_SUMMED = 113 };
+
 typedef struct mf_fft_steps {
   int64_t element_bytes;
   void (*gather)(const mf_strip *strip);  /* columns to lines */
@@ -30,6 +33,8 @@ typedef struct mf_fft_steps {
   void (*multiply)(void *to, const void *from, const void *factors, int64_t count);
   void (*twiddle)(void *to, const void *from, const void *fine, const void *coarse, int64_t count);
   void (*untangle)(void *to, const void *from, const mf_tangle *tangle);
+  /* Transforms each column of a matrix with `prime` rows into a row of `to`. See mf_put_waves. */
+  void (*sum_columns)(void *to, const void *from, const void *waves, int64_t prime, int64_t columns);
   /* For an odd `count`: real values, or half a spectrum, as a whole complex line; and its real parts. */
   void (*widen)(void *to, const void *from, int64_t count);
   void (*mirror)(void *to, const void *from, int64_t count);
@@ -43,5 +48,7 @@ void mf_put_turn(const mf_fft_steps *steps, void *table, int64_t index, int64_t 
                  int64_t denominator, double scale);
 void mf_put_tangle_turns(const mf_fft_steps *steps, void *table, int64_t count, int64_t half,
                          bool is_inverse);
+int64_t mf_wave_bytes(const mf_fft_steps *steps, int64_t prime);
+void mf_put_waves(const mf_fft_steps *steps, void *table, int64_t prime, bool is_inverse);
 
 #endif

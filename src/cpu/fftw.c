@@ -59,9 +59,20 @@ static void *call_planner(const mf_transform *transform, const fftw_iodim64 *axe
   }
 }
 
+static bool create(mf_fftw_plan *plan, const mf_transform *transform, const fftw_iodim64 *axes,
+                   const fftw_iodim64 *batch, mf_error *error) {
+  if (!require(transform->real_dtype, error)) return false;
+  lock_planner();
+  *plan = (mf_fftw_plan){call_planner(transform, axes, batch), transform->kind, transform->real_dtype};
+  unlock_planner();
+  if (plan->handle) return true;
+  return MF_FAIL(error, MF_FFT_ERROR, "{} failed: FFTW has no plan for a transform of sizes {}",
+                 MF_TEXT("call", "fftw_plan_guru64_dft"), MF_SHAPE(NULL, transform->rank, transform->sizes),
+                 MF_INT("status", 0), MF_TEXT("name", "NULL"));
+}
+
 bool mf_fftw_plan_create(mf_fftw_plan *plan, const mf_transform *transform, int64_t input_distance,
                          int64_t output_distance, mf_error *error) {
-  if (!require(transform->real_dtype, error)) return false;
   fftw_iodim64 axes[MF_MAX_FFT_RANK], batch = {transform->batch, input_distance, output_distance};
   int64_t input_stride = 1, output_stride = 1;
   for (int64_t axis = transform->rank - 1; axis >= 0; axis--) {
@@ -70,13 +81,13 @@ bool mf_fftw_plan_create(mf_fftw_plan *plan, const mf_transform *transform, int6
     input_stride *= transform->kind == MF_IRFFT ? halved : size;
     output_stride *= transform->kind == MF_RFFT ? halved : size;
   }
-  lock_planner();
-  *plan = (mf_fftw_plan){call_planner(transform, axes, &batch), transform->kind, transform->real_dtype};
-  unlock_planner();
-  if (plan->handle) return true;
-  return MF_FAIL(error, MF_FFT_ERROR, "{} failed: FFTW has no plan for a transform of sizes {}",
-                 MF_TEXT("call", "fftw_plan_guru64_dft"), MF_SHAPE(NULL, transform->rank, transform->sizes),
-                 MF_INT("status", 0), MF_TEXT("name", "NULL"));
+  return create(plan, transform, axes, &batch, error);
+}
+
+bool mf_fftw_plan_columns(mf_fftw_plan *plan, const mf_transform *transform, mf_error *error) {
+  const fftw_iodim64 axis = {transform->sizes[0], transform->batch, transform->batch},
+                     batch = {transform->batch, 1, 1};
+  return create(plan, transform, &axis, &batch, error);
 }
 
 #define CALL(plan, name, ...) \

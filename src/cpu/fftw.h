@@ -18,6 +18,8 @@ typedef struct mf_fftw_plan {
  * elements apart. It opens the library if need be. */
 bool mf_fftw_plan_create(mf_fftw_plan *plan, const mf_transform *transform, int64_t input_distance,
                          int64_t output_distance, mf_error *error);
+/* Likewise, for a complex transform of one axis whose batch is the columns of a dense matrix. */
+bool mf_fftw_plan_columns(mf_fftw_plan *plan, const mf_transform *transform, mf_error *error);
 void mf_fftw_execute(const mf_fftw_plan *plan, void *input, void *output);
 void mf_fftw_plan_destroy(mf_fftw_plan *plan);
 
