@@ -14,4 +14,6 @@ typedef struct mf_cpu_sweep {
 extern mf_task *const mf_sweep_tasks_f32[MF_SWEEP_COUNT];
 extern mf_task *const mf_sweep_tasks_f64[MF_SWEEP_COUNT];
 
+mf_sweeper mf_cpu_run_sweep;
+
 #endif

@@ -82,7 +82,7 @@ static int64_t count_terms(mf_sweep_kind kind, const mf_sweep *sweep) {
   }
 }
 
-static bool run_sweep(mf_context *context, mf_sweep_kind kind, mf_dtype dtype, const mf_sweep *sweep,
+bool mf_cpu_run_sweep(mf_context *context, mf_sweep_kind kind, mf_dtype dtype, const mf_sweep *sweep,
                       mf_sweep_data data, mf_error *error) {
   const mf_window *w = &sweep->window;
   if (kind == MF_SWEEP_UNFOLD) {
@@ -104,11 +104,11 @@ static size_t convolution_workspace(const mf_context *context, const mf_job *job
 static bool convolve(mf_context *context, const mf_job *job, mf_error *error) {
   const mf_convolution c = mf_convolution_of(job);
   return mf_is_direct(&c) ? mf_convolve_directly(context, &c, error)
-                          : mf_run_convolution(context, run_sweep, &c, error);
+                          : mf_run_convolution(context, mf_cpu_run_sweep, &c, error);
 }
 
 static bool pool(mf_context *context, const mf_job *job, mf_error *error) {
-  return mf_run_pooling(context, run_sweep, job, error);
+  return mf_run_pooling(context, mf_cpu_run_sweep, job, error);
 }
 
 const mf_routine mf_cpu_convolution = {convolution_workspace, convolve};

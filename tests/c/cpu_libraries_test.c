@@ -213,6 +213,45 @@ static void shares_large_transforms(void) {
   check_transform(1, 3, 1, 2050);
 }
 
+/* There and back, with every element compared, since a wrong twiddle may spoil only a few. */
+static bool comes_back(mf_transform transform) {
+  int64_t length = transform.sizes[0], count = transform.batch * length;
+  mf_dtype spectral = mf_complex_dtype(transform.real_dtype);
+  mf_dtype dtype = transform.kind == MF_RFFT ? transform.real_dtype : spectral;
+  void *signal = random_array(dtype, count), *spectrum = unset_array(spectral, count),
+       *back = unset_array(dtype, count);
+  bool agrees = mf_cpu_transform(&context, &transform, signal, spectrum, NULL);
+  transform.kind = transform.kind == MF_RFFT ? MF_IRFFT : MF_IFFT;
+  agrees = agrees && mf_cpu_transform(&context, &transform, spectrum, back, NULL);
+  for (int64_t i = 0; agrees && i < count; i++)
+    agrees = cabs(element(back, dtype, i) / (double)length - element(signal, dtype, i)) <=
+             (transform.real_dtype == MF_F32 ? 2e-5 : 4e-14);
+  free(signal);
+  free(spectrum);
+  free(back);
+  return agrees;
+}
+
+static void check_length(int64_t batch, int64_t length) {
+  check_transform(batch, length, 0, 0);
+  for (mf_dtype real = MF_F32; real <= MF_F64; real++)
+    if (!CHECK(comes_back((mf_transform){MF_FFT, real, 1, batch, {length}}) &&
+               comes_back((mf_transform){MF_RFFT, real, 1, batch, {length}})))
+      printf("  %s, length %d\n", mf_dtype_name(real), (int)length);
+}
+
+static void transforms_lengths_with_any_factors(void) {
+  const int64_t lengths[] = {17, 19, 32, 33, 34, 36, 38, 45, 113, 127, 254, 323, 333, 1009, 2557};
+  for (size_t i = 0; i < COUNT(lengths); i++) check_length(3, lengths[i]);
+  check_length(131, 74);
+}
+
+static void folds_long_transforms(void) {
+  const int64_t lengths[] = {16384, 16875, 17290, 16768, 8209};
+  for (size_t i = 0; i < COUNT(lengths); i++) check_length(2, lengths[i]);
+  check_transform(1, 3, 16400, 0);
+}
+
 static void bounds_its_plans_and_counts_its_calls(void) {
   int64_t launches = context.stats.launches;
   for (int size = 1; size <= 100; size++) CHECK(transforms(&(mf_transform){MF_RFFT, MF_F32, 1, 1, {size}}));
@@ -229,6 +268,8 @@ int main(void) {
   RUN(shares_large_products);
   RUN(transforms_small_arrays);
   RUN(shares_large_transforms);
+  RUN(transforms_lengths_with_any_factors);
+  RUN(folds_long_transforms);
   RUN(bounds_its_plans_and_counts_its_calls);
   mf_workers_stop(cpu.workers);
   return check_finish();
