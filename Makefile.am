@@ -284,6 +284,7 @@ moonfuse_SOURCES = \
 check_PROGRAMS = \
   tests/c/api_test \
   tests/c/context_test \
+  tests/c/cpu_convolution_test \
   tests/c/cpu_libraries_test \
   tests/c/cpu_products_test \
   tests/c/disk_cache_test \
