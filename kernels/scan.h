@@ -106,6 +106,8 @@ typedef Scan::Result Result;
 typedef Scan::State State;
 
 enum { MF_RUN = 4 }; // neighbours along the axis that one thread takes at a time
+// The runs whose loads start together. One of small elements is too little to keep the memory busy.
+enum { MF_BATCH = sizeof(Element) <= 4 && sizeof(State) <= 8 ? 2 : 1 };
 
 MF_FN State mf_state_of_lane(State state, int lane) {
   union {
@@ -118,34 +120,68 @@ MF_FN State mf_state_of_lane(State state, int lane) {
   return pun.state;
 }
 
-// `place` is the first element's position along the axis, in the order of the scan.
-MF_FN void mf_load_run(State *run, const Element *values, const Element *links, mf_i64 at, mf_i64 step,
-                       mf_i64 place, int count) {
+// The elements of a run that lie on the axis.
+struct mf_present {
+  int first, end;
+  __device__ bool has(int i) const { return i >= first && i < end; }
+};
+
+MF_FN mf_pack<Element, MF_RUN> mf_load_run(const Element *values, mf_i64 at, mf_i64 step,
+                                           mf_present present) {
+  if (step == 1 && present.first == 0) return mf_load_pack<Element, MF_RUN>(values + at, present.end);
   mf_pack<Element, MF_RUN> pack;
-  if (step == 1) pack = mf_load_pack<Element, MF_RUN>(values + at, count);
+#pragma unroll
+  for (int i = 0; i < MF_RUN; i++) pack.at[i] = present.has(i) ? values[at + i * step] : Element(0);
+  return pack;
+}
+
+// `place` is the first element's position along the axis, in the order of the scan.
+MF_FN void mf_start_run(State *run, const mf_pack<Element, MF_RUN> &pack, const Element *links, mf_i64 at,
+                        mf_i64 step, mf_i64 place, mf_present present) {
 #pragma unroll
   for (int i = 0; i < MF_RUN; i++, at += step) {
-    if (i >= count) continue;
+    if (!present.has(i)) continue;
     Element link = Scan::HAS_LINKS && place + i > 0 ? links[step < 0 ? at - step : at] : Element(0);
-    run[i] = Scan::state(step == 1 ? pack.at[i] : values[at], link);
+    run[i] = Scan::state(pack.at[i], link);
   }
+}
+
+// Joins to each state all that come before it in the team, from `carry` on. Gives the next carry.
+MF_FN State mf_scan_runs(State *run, State carry, int lanes, int columns) {
+  const int own = threadIdx.x % MF_WARP, lane = own / columns % lanes;
+#pragma unroll
+  for (int i = 1; i < MF_RUN; i++) run[i] = Scan::join(run[i - 1], run[i]);
+  State through = run[MF_RUN - 1], before = carry;
+  if (lanes > 1) {
+    for (int distance = 1; distance < lanes; distance *= 2) {
+      State earlier = mf_state_of_lane(through, lane >= distance ? own - distance * columns : own);
+      if (lane >= distance) through = Scan::join(earlier, through);
+    }
+    State earlier = mf_state_of_lane(through, lane > 0 ? own - columns : own);
+    if (lane > 0) before = Scan::join(carry, earlier);
+    through = mf_state_of_lane(through, own + (lanes - 1 - lane) * columns);
+  }
+#pragma unroll
+  for (int i = 0; i < MF_RUN; i++) run[i] = Scan::join(before, run[i]);
+  return Scan::join(carry, through);
 }
 
 template <typename Rule>
 MF_FN void mf_store_run(const State *run, const Element *values, Result *results, mf_i64 room, mf_i64 at,
-                        mf_i64 step, int count) {
+                        mf_i64 step, mf_present present) {
+  const bool is_packed = step == 1 && present.first == 0;
   mf_pack<Result, MF_RUN> pack;
 #pragma unroll
   for (int i = 0; i < MF_RUN; i++) {
     typename Rule::Result result = pack.at[i] = Rule::result(run[i]);
     if constexpr (Rule::LISTS_POSITIONS) {
       const typename Rule::Element *flags = values;
-      if (i < count && flags[at + i] && result <= room) results[result - 1] = at + i;
-    } else if (i < count && step != 1) {
+      if (present.has(i) && flags[at + i] && result <= room) results[result - 1] = at + i;
+    } else if (present.has(i) && !is_packed) {
       results[at + i * step] = result;
     }
   }
-  if (!Rule::LISTS_POSITIONS && step == 1) mf_store_pack<Result, MF_RUN>(results + at, count, pack);
+  if (!Rule::LISTS_POSITIONS && is_packed) mf_store_pack<Result, MF_RUN>(results + at, present.end, pack);
 }
 
 // Scans [outer, length, inner] in chunks of its middle axis. A chunk belongs to a team of `lanes` threads
@@ -153,11 +189,13 @@ MF_FN void mf_store_run(const State *run, const Element *values, Result *results
 //
 // With `totals`, it only writes each chunk's total to that [outer, chunks, inner] array. Otherwise a chunk
 // starts from the scanned totals in `carries`, if any. With `states`, it scans those in place of `values`.
+// A row's first run starts up to `most_skew` elements early, so that the rest are aligned.
 extern "C" __global__ void __launch_bounds__(MF_THREADS)
     mf_scan(const Element *__restrict__ values, const Element *__restrict__ links,
             Result *__restrict__ results, State *states, State *totals, const State *carries, mf_i64 outer,
-            mf_i64 length, mf_i64 inner, mf_i64 chunk, mf_i64 room, int lanes, int columns, int reverse) {
-  const mf_i64 chunks = (length + chunk - 1) / chunk, across = (inner + columns - 1) / columns;
+            mf_i64 length, mf_i64 inner, mf_i64 chunk, mf_i64 room, int lanes, int columns, int reverse,
+            int most_skew) {
+  const mf_i64 chunks = (length + most_skew + chunk - 1) / chunk, across = (inner + columns - 1) / columns;
   const mf_i64 team = ((mf_i64)blockIdx.x * MF_THREADS + threadIdx.x) / (lanes * columns);
   const int own = threadIdx.x % MF_WARP, lane = own / columns % lanes;
   const mf_i64 column = team % across * columns + own % columns, part = team / across % chunks;
@@ -168,37 +206,36 @@ extern "C" __global__ void __launch_bounds__(MF_THREADS)
   const mf_i64 origin = (slab * length + (reverse ? length - 1 : 0)) * inner + column;
 
   State carry = carries && part > 0 && !is_idle ? carries[total_at - inner] : Scan::identity();
-  for (mf_i64 done = 0; done < chunk; done += lanes * MF_RUN) {
-    const mf_i64 place = part * chunk + done + lane * MF_RUN, at = origin + place * step;
-    const int count = is_idle || place >= length ? 0
-                      : length - place < MF_RUN  ? (int)(length - place)
-                                                 : MF_RUN;
-    State run[MF_RUN];
+  const auto present_from = [&](mf_i64 place) {
+    const mf_i64 left = is_idle ? 0 : length - place;
+    return mf_present{place < 0 ? (int)-place : 0, left < 0 ? 0 : left < MF_RUN ? (int)left : MF_RUN};
+  };
+  const int stride = lanes * MF_RUN;
+  for (mf_i64 done = 0; done < chunk; done += stride * MF_BATCH) {
+    const mf_i64 first = part * chunk + done + lane * MF_RUN - (origin & most_skew);
+    mf_pack<Element, MF_RUN> packs[MF_BATCH];
 #pragma unroll
-    for (int i = 0; i < MF_RUN; i++) run[i] = states && i < count ? states[at + i * step] : Scan::identity();
-    if (!states) mf_load_run(run, values, links, at, step, place, count);
+    for (int b = 0; b < MF_BATCH; b++)
+      if (!states && done + b * stride < chunk)
+        packs[b] =
+            mf_load_run(values, origin + (first + b * stride) * step, step, present_from(first + b * stride));
 #pragma unroll
-    for (int i = 1; i < MF_RUN; i++) run[i] = Scan::join(run[i - 1], run[i]);
-
-    State through = run[MF_RUN - 1], before = carry;
-    if (lanes > 1) {
-      for (int distance = 1; distance < lanes; distance *= 2) {
-        State earlier = mf_state_of_lane(through, lane >= distance ? own - distance * columns : own);
-        if (lane >= distance) through = Scan::join(earlier, through);
-      }
-      State earlier = mf_state_of_lane(through, lane > 0 ? own - columns : own);
-      if (lane > 0) before = Scan::join(carry, earlier);
-      through = mf_state_of_lane(through, own + (lanes - 1 - lane) * columns);
+    for (int b = 0; b < MF_BATCH; b++) {
+      if (done + b * stride >= chunk) break;
+      const mf_i64 place = first + b * stride, at = origin + place * step;
+      const mf_present present = present_from(place);
+      State run[MF_RUN];
+#pragma unroll
+      for (int i = 0; i < MF_RUN; i++)
+        run[i] = states && present.has(i) ? states[at + i * step] : Scan::identity();
+      if (!states) mf_start_run(run, packs[b], links, at, step, place, present);
+      carry = mf_scan_runs(run, carry, lanes, columns);
+      if (totals) continue;
+#pragma unroll
+      for (int i = 0; i < MF_RUN; i++)
+        if (states && present.has(i)) states[at + i * step] = run[i];
+      if (!states) mf_store_run<Scan>(run, values, results, room, at, step, present);
     }
-    carry = Scan::join(carry, through);
-    if (totals) continue;
-
-#pragma unroll
-    for (int i = 0; i < MF_RUN; i++) {
-      run[i] = Scan::join(before, run[i]);
-      if (states && i < count) states[at + i * step] = run[i];
-    }
-    if (!states) mf_store_run<Scan>(run, values, results, room, at, step, count);
   }
   if (totals && !is_idle && lane == 0) totals[total_at] = carry;
 }

@@ -12,6 +12,7 @@ enum { THREADS = 256, WARP = 32, RUN = 4, FEWEST_STEPS = 8, THREADS_PER_MULTIPRO
 typedef struct level {
   int64_t length, chunk, chunks, threads;
   int lanes, columns;
+  int most_skew; /* see mf_scan */
 } level;
 
 static int power_of_two_for(int64_t count, int most) {
@@ -27,10 +28,12 @@ static level level_of(const mf_context *context, const mf_scan *scan, int64_t le
   int64_t threads = scan->outer * mf_divide_up(scan->inner, l.columns) * l.columns * l.lanes;
   /* Chunks read the input twice, which pays only if they give several times as many threads. */
   int64_t wanted = (int64_t)gpu->multiprocessors * THREADS_PER_MULTIPROCESSOR / threads;
-  int64_t steps = mf_divide_up(length, l.lanes * RUN);
+  bool has_ragged_rows = scan->outer > 1 && scan->inner == 1 && length % RUN != 0 && l.lanes == WARP;
+  l.most_skew = has_ragged_rows && length == scan->length && !scan->reverse ? RUN - 1 : 0;
+  int64_t steps = mf_divide_up(length + l.most_skew, l.lanes * RUN);
   if (wanted >= 4) steps = mf_smaller(steps, mf_larger(mf_divide_up(steps, wanted), FEWEST_STEPS));
   l.chunk = steps * l.lanes * RUN;
-  l.chunks = mf_divide_up(length, l.chunk);
+  l.chunks = mf_divide_up(length + l.most_skew, l.chunk);
   l.threads = threads * l.chunks;
   return l;
 }
@@ -66,11 +69,10 @@ static bool launch(mf_context *context, const mf_job *job, level l, void *states
   int64_t room = job->output.shape[0];
   int reverse = scan.reverse && !states; /* totals lie in the order of the scan */
   const mf_parameter parameters[] = {
-      MF_PARAMETER(values),     MF_PARAMETER(links),    MF_PARAMETER(results),
-      MF_PARAMETER(states),     MF_PARAMETER(totals),   MF_PARAMETER(carries),
-      MF_PARAMETER(scan.outer), MF_PARAMETER(l.length), MF_PARAMETER(scan.inner),
-      MF_PARAMETER(l.chunk),    MF_PARAMETER(room),     MF_PARAMETER(l.lanes),
-      MF_PARAMETER(l.columns),  MF_PARAMETER(reverse),  {0}};
+      MF_PARAMETER(values),     MF_PARAMETER(links),   MF_PARAMETER(results),     MF_PARAMETER(states),
+      MF_PARAMETER(totals),     MF_PARAMETER(carries), MF_PARAMETER(scan.outer),  MF_PARAMETER(l.length),
+      MF_PARAMETER(scan.inner), MF_PARAMETER(l.chunk), MF_PARAMETER(room),        MF_PARAMETER(l.lanes),
+      MF_PARAMETER(l.columns),  MF_PARAMETER(reverse), MF_PARAMETER(l.most_skew), {0}};
   const mf_gpu_grid grid = {{(unsigned)mf_divide_up(l.threads, THREADS), 1, 1}, {THREADS, 1, 1}, 0};
   return mf_gpu_launch_builtin(context, &(mf_builtin){"cuda.h scan.h", header, "mf_scan"}, &grid, parameters,
                                error);
