@@ -1,4 +1,5 @@
 -- What NVIDIA's real compiler makes of the generated kernels for sm_90. No kernel runs on a GPU here.
+local kinds = require "support.kernel_kinds"
 local mf = require "moonfuse"
 local nvrtc = require "support.nvrtc"
 
@@ -19,14 +20,25 @@ local function wide_accesses(source)
 end
 
 -- Bytes of local memory, over the kernel and every function that it calls.
-local function local_memory(source)
-  local log = compile(source)
+local function local_memory_in(log)
   local total, reports = { stack = 0, spilled = 0 }, 0
   for stack, stores, loads in log:gmatch("(%d+) bytes stack frame, (%d+) bytes spill stores, (%d+) bytes spill") do
     total.stack, total.spilled, reports = total.stack + stack, total.spilled + stores + loads, reports + 1
   end
   assert(reports > 0, "ptxas gave no report:\n" .. log)
   return total
+end
+
+local function local_memory(source) return local_memory_in((compile(source))) end
+
+-- The text of each loop of the PTX that loads 16 bytes at once, from its label to the last branch back.
+local function loops_over_packs(ptx)
+  local loops = {}
+  for start, label in ptx:gmatch("()\n%$(L__[%w_]+):") do
+    local body = ptx:match("^.*bra[%l.]*%s+%$" .. label .. ";", start)
+    if body and body:find("ld%.global[%l.]*%.v4") then loops[#loops + 1] = body end
+  end
+  return loops
 end
 
 -- An input that is read from memory, and not generated inside the kernel.
@@ -51,7 +63,9 @@ describe("in the compiler's output", function()
       it("move every operand of a contiguous elementwise kernel of " .. dtype, function()
         for _, shape in ipairs{ { 4096 }, { 37, 1001 } } do
           local a, b = stored(shape, dtype), stored(shape, dtype)
-          assert.same({ loads = 2, stores = 1 }, wide_accesses(only_kernel(a * b + a)))
+          local counts = wide_accesses(only_kernel(a * b + a))
+          assert.is_true(counts.stores > 0)
+          assert.equal(2 * counts.stores, counts.loads)
         end
       end)
     end
@@ -69,6 +83,37 @@ describe("in the compiler's output", function()
       assert.equal(1, replaced)
       assert.same({ loads = 0, stores = 0 }, wide_accesses(source))
     end)
+  end)
+
+  describe("no spill, division of indices or f64 among the terms is in", function()
+    local MATRIX = { 4096, 4096 }
+    -- The limits on registers leave room for 4 blocks of 256 threads on a multiprocessor, or for 3.
+    for kind, case in pairs{
+      biased = { registers = 64, MATRIX, { 4096 } },
+      diffusion = { registers = 80, MATRIX },
+      stencil_3d = { registers = 80, { 258, 258, 258 } },
+      particles = { registers = 64, { 100000, 3 }, { 100000, 3 }, { 3 } },
+      transposed_load = { registers = 64, MATRIX, MATRIX },
+      squares = { registers = 64, sweeps = 1, MATRIX, MATRIX },
+      column_sums = { registers = 64, sweeps = 1, MATRIX },
+      softmax = { registers = 64, sweeps = 3, MATRIX },
+      layer_norm = { registers = 64, sweeps = 3, MATRIX, { 4096 }, { 4096 } },
+    } do
+      it(kind, function()
+        local inputs = {}
+        for i, shape in ipairs(case) do inputs[i] = stored(shape) end
+        local sources = nvrtc.sources{ kinds[kind](unpack(inputs)) }
+        assert.equal(1, #sources)
+        local log, ptx = compile(sources[1])
+        assert.same({ stack = 0, spilled = 0 }, local_memory_in(log))
+        assert.is_true(tonumber(log:match("Used (%d+) registers")) <= case.registers, log)
+        local loops = loops_over_packs(ptx)
+        assert.is_true(#loops >= (case.sweeps or 0))
+        for _, text in ipairs(case.sweeps and loops or { ptx }) do
+          assert.is_nil(text:match("%sdiv%.[su]%d+") or text:match("%srem%.[su]%d+") or text:match("%l+%.f64"))
+        end
+      end)
+    end
   end)
 
   describe("local memory", function()

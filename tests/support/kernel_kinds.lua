@@ -1,4 +1,4 @@
--- One program of each kind that the CUDA renderer shapes differently. The specs share them, and so their kernels.
+-- One program of each kind that the CUDA back end shapes differently. The specs share them, and so their kernels.
 local mf = require "moonfuse"
 
 local kinds = {}
@@ -18,6 +18,8 @@ function kinds.column_sums(x) return x:sum(1) end
 function kinds.middle_maxima(x) return x:max(2) end
 function kinds.softmax(x) return mf.nn.softmax(x) end
 function kinds.layer_norm(x, weight, bias) return mf.nn.layer_norm(x, weight, bias) end
+function kinds.running_sums(x) return x:cumsum(2) end
+function kinds.pooled(x) return mf.nn.max_pool2d(x, { kernel = 2 }) end
 function kinds.diffusion(u) return u + 0.16 * laplacian(u) end
 
 function kinds.particles(position, velocity, gravity)

@@ -144,6 +144,11 @@ describe("neighbouring lanes touch neighbouring elements in", function()
   end)
 
   it("odd columns", function() expect_coalesced(measure("column_sums", { { 512, 255 } }).loads, 1.3) end)
+
+  it("a few columns, which one block shares", function()
+    local launch = traffic.of(kinds.column_sums, mf.zeros{ 8192, 7 }:eval())[1]
+    assert.equal(8192 * 7 * 4, launch.loads.block_bytes)
+  end)
 end)
 
 describe("a block finds most of a stencil's neighbours in its cache", function()
@@ -158,6 +163,52 @@ describe("a block finds most of a stencil's neighbours in its cache", function()
     local launch = measure("stencil_3d", { { 10, 34, 130 } })
     expect_within(0.9, launch.loads.block_bytes, 2.5)
     expect_coalesced(launch.stores)
+  end)
+end)
+
+describe("shared memory holds", function()
+  it("all of a row that fits, most of one that nearly does, and none of a longer one", function()
+    for _, case in ipairs{ { 16384, "f32", 65536 }, { 60001, "f32", 229376 }, { 60001, "f64", 0 } } do
+      local n, dtype, held_bytes = unpack(case)
+      local on_gpu, on_cpu = kinds.arguments({ { 32, n } }, dtype)
+      local launches, results = traffic.grids(kinds.softmax, on_gpu[1])
+      assert.same({ 1, held_bytes }, { #launches, launches[1].dynamic_shared_bytes })
+      kinds.expect_agreement({ results[1]:to("cpu") * n }, { kinds.softmax(on_cpu[1]) * n }, "rows of " .. n)
+    end
+  end)
+end)
+
+describe("among the kernels that are written by hand,", function()
+  it("a scan moves packs, even along odd rows", function()
+    for _, width in ipairs{ 1024, 1021 } do
+      local launch = measure("running_sums", { { 32, width } })
+      for _, flow in ipairs{ launch.loads, launch.stores } do
+        expect_coalesced(flow, 1.1)
+        expect_within(0.99, flow.wide_share, 1)
+      end
+    end
+  end)
+
+  it("a sort reads whole sectors, and loses few cycles to the banks of shared memory", function()
+    local launches = traffic.of(mf.argsort, mf.random.uniform{ 4096 }:eval())
+    local tiles, merge = launches[1], launches[2]
+    assert.same({ 4 * 4096, 4 * 4096 }, { tiles.loads.bytes, tiles.loads.request_bytes })
+    expect_within(0, tiles.conflict_cycles / tiles.shared_cycles, 0.2)
+    expect_within(1, merge.loads.request_bytes / merge.loads.bytes, 1.2)
+    expect_within(0, merge.conflict_cycles / merge.shared_cycles, 0.6)
+  end)
+
+  it("attention weighs each score in one pass", function()
+    local x = mf.random.uniform{ 2, 128, 16 }:eval()
+    local weigh, score_bytes = traffic.of(mf.nn.attention, x, x, x)[1], 2 * 128 * 128 * 4
+    expect_within(1, weigh.loads.request_bytes / score_bytes, 1.02)
+    expect_within(1, weigh.stores.request_bytes / score_bytes, 1.15)
+  end)
+
+  it("pooling moves packs of channels", function()
+    local launch = measure("pooled", { { 2, 16, 16, 32 } })
+    expect_packed(launch.loads)
+    expect_packed(launch.stores)
   end)
 end)
 

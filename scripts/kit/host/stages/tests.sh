@@ -9,9 +9,9 @@ skip_without_device
 
 # Names that start with these go first, in this order. They are where a GPU is most likely to differ from the
 # simulator: generated kernels, which also take longest, then the libraries, graphs, streams and written kernels.
-first=(random_graph reduction unary binary casts cudnn products fft compile_ random_traces attention convolution
-  api_test plans buffers scan sort raw_cuda custom_kernels compiled variables frame_loop host_data indexing movement
-  writes sizes large_library_calls out_of_memory random accuracy nn_fixtures grad models)
+first=(cuda_arrangements random_graph reduction unary binary casts cudnn products fft compile_ random_traces
+  attention convolution api_test plans buffers scan sort raw_cuda custom_kernels compiled variables frame_loop
+  host_data indexing movement writes sizes large_library_calls out_of_memory random accuracy nn_fixtures grad models)
 
 ranked_files() {
   local file rank

@@ -2,11 +2,8 @@
 -- of each such choice.
 local kinds = require "support.kernel_kinds"
 local mf = require "moonfuse"
-local simulator = require "support.simulator"
 
-if not simulator.is_present() then return pending("the devices are compared under scripts/cudasim") end
-
-local traffic = require "support.traffic"
+if mf.zeros(1):device() == "cpu" then return pending("arrangements are chosen on a GPU") end
 
 local function check(kind, shapes, dtype)
   local on_gpu, on_cpu = kinds.arguments(shapes, dtype)
@@ -47,17 +44,16 @@ describe("CUDA agrees with the CPU at each size of", function()
       check("layer_norm", { plane, { plane[2] }, { plane[2] } })
     end
     for _, n in ipairs(LENGTHS) do check("softmax", { { 5, n } }) end
+    for _, n in ipairs{ 125, 126, 127, 1023, 2046, 9001 } do check("running_sums", { { 6, n } }) end
     check("row_sums", { { 9000, 40 } })
-    check("column_sums", { { 9001, 40 } })
+    for _, width in ipairs{ 7, 40 } do check("column_sums", { { 9001, width } }) end
   end)
 
-  it("a row, of which shared memory holds all, a part or nothing", function()
-    for _, case in ipairs{ { 16384, "f32", 65536 }, { 60001, "f32", 229376 }, { 60001, "f64", 0 } } do
-      local n, dtype, held_bytes = unpack(case)
-      local on_gpu, on_cpu = kinds.arguments({ { 32, n } }, dtype)
-      local launches, results = traffic.grids(kinds.softmax, on_gpu[1])
-      assert.same({ 1, held_bytes }, { #launches, launches[1].dynamic_shared_bytes })
-      kinds.expect_agreement({ results[1]:to("cpu") * n }, { kinds.softmax(on_cpu[1]) * n }, "rows of " .. n)
+  it("a long row", function()
+    for _, shape in ipairs{ { 2, 16384 }, { 32, 60001 }, { 2, 70001 } } do
+      local on_gpu, on_cpu = kinds.arguments{ shape }
+      local function run(x) return kinds.softmax(x):to("cpu") * shape[2] end
+      kinds.expect_agreement({ run(on_gpu[1]) }, { run(on_cpu[1]) }, "rows of " .. shape[2])
     end
   end)
 
