@@ -11,7 +11,7 @@
 
 /* Work is counted in multiply-adds of a large f32 product. */
 enum {
-  WORK_FOR_A_THREAD = 1 << 18,
+  WORK_FOR_A_THREAD = 1 << 19,
   WORK_FOR_A_SPARE_PART = 1 << 21,
   WORK_OF_A_CALL = 1 << 10,
   WORK_OF_AN_ELEMENT = 8, /* to read or write it, which is what a thin product spends its time on */
