@@ -20,7 +20,7 @@ static inline void prefetch_a_line(mf_prefetch *p) {
 #define HIDE(offset) __asm__("" : "+r"(offset))
 #define PANEL_BYTES (2 * (int64_t)sizeof(VECTOR))
 #define LANES ((int64_t)(sizeof(VECTOR) / sizeof(REAL)))
-#define EACH(index, count) _Pragma("GCC unroll 8") for (int index = 0; (index) < (count); (index)++)
+#define EACH(index, count) _Pragma("GCC unroll 8") for (int(index) = 0; (index) < (count); (index)++)
 #define INLINED __attribute__((always_inline)) TARGET static inline
 
 #endif
@@ -69,9 +69,11 @@ INLINED void NAMED(multiply_columns)(mf_window_tile *tile, const char *weights, 
         for (; left >= UNROLLED_TAPS; left -= UNROLLED_TAPS) {
           HIDE(offset);
           prefetch_a_line(&tile->next_weights);
-          EACH(k, UNROLLED_TAPS)
-          NAMED(add_tap)(sums, sources, offset + k * (int64_t)sizeof(REAL), tap + k * PANEL_BYTES, lanes,
-                         rows, vectors, by_lanes);
+          EACH(k, UNROLLED_TAPS) {
+            NAMED(add_tap)
+            (sums, sources, offset + k * (int64_t)sizeof(REAL), tap + k * PANEL_BYTES, lanes, rows, vectors,
+             by_lanes);
+          }
           offset += UNROLLED_TAPS * (int64_t)sizeof(REAL);
           tap += UNROLLED_TAPS * PANEL_BYTES;
         }

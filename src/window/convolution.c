@@ -82,7 +82,8 @@ static mf_matrix_layout grouped(const mf_convolution *c, int64_t row_length, boo
   return (mf_matrix_layout){transposed, row_length, row_length / c->window.groups};
 }
 
-mf_gemm mf_result_product(const mf_convolution *c, int64_t count) {
+/* Of `count` patches and the kernel. */
+static mf_gemm result_product(const mf_convolution *c, int64_t count) {
   int64_t groups = c->window.groups;
   return (mf_gemm){.dtype = c->dtype,
                    .batch = groups,
@@ -97,7 +98,7 @@ mf_gemm mf_result_product(const mf_convolution *c, int64_t count) {
 
 /* Of the result and the kernel. */
 static mf_gemm patch_product(const mf_convolution *c, int64_t count) {
-  const mf_gemm forward = mf_result_product(c, count);
+  const mf_gemm forward = result_product(c, count);
   mf_gemm gemm = forward;
   gemm.n = forward.k;
   gemm.k = forward.n;
@@ -109,7 +110,7 @@ static mf_gemm patch_product(const mf_convolution *c, int64_t count) {
 
 /* Of the patches and the result. */
 static mf_gemm kernel_product(const mf_convolution *c, int64_t count, bool accumulates) {
-  mf_gemm gemm = mf_result_product(c, count);
+  mf_gemm gemm = result_product(c, count);
   gemm.m = gemm.k;
   gemm.k = count;
   gemm.a.transposed = true;
@@ -194,8 +195,7 @@ static bool run_piece(run *r, int64_t first, int64_t count) {
                       : c->workspace + reach_bytes(c, count);
   switch (c->settings.form) {
   case MF_CONVOLUTION_RESULT:
-    return gather_patches(r, patches) &&
-           multiply(r, mf_result_product(c, count), patches, r->kernel, results);
+    return gather_patches(r, patches) && multiply(r, result_product(c, count), patches, r->kernel, results);
   case MF_CONVOLUTION_KERNEL:
     return gather_patches(r, patches) &&
            multiply(r, kernel_product(c, count, first > 0), patches, results, r->out);

@@ -25,9 +25,6 @@ typedef struct mf_convolution {
 
 mf_convolution mf_convolution_of(const mf_job *job);
 
-/* The product of `count` patches and the kernel. */
-mf_gemm mf_result_product(const mf_convolution *c, int64_t count);
-
 size_t mf_convolution_workspace(const mf_convolution *c);
 bool mf_run_convolution(mf_context *context, mf_sweeper *sweeper, const mf_convolution *c, mf_error *error);
 
