@@ -374,8 +374,9 @@ uninstall-hook:
 	rm -f "$(DESTDIR)$(luamoduledir)/moonfuse.so"
 
 dist_man_MANS = docs/moonfuse.1
-nobase_dist_doc_DATA = README.md LICENSE $(call in_sources,docs/*.md docs/images/* examples/*.lua \
+nobase_dist_doc_DATA = README.md LICENSE $(call in_sources,docs/*.md docs/images/* examples/*.lua examples/*.jl \
   $(addprefix examples/*/,*.lua *.c *.md *.txt Makefile))
+nobase_dist_pkgdata_DATA = julia/Project.toml $(call in_sources,julia/src/*.jl)
 
 # Both again for use in the build tree. This command needs no libtool wrapper, which is slow to start.
 link_in_tree = .libs/libmoonfuse.so -Wl,-rpath,'$$ORIGIN/$(1).libs'

@@ -8,6 +8,8 @@ set -euo pipefail
 tally=$1 pass=${*: -2:1} file=${!#}
 time_limit=1800
 
+# The Julia tests are about the binding, and need not wait for a compiler.
+[[ $file != *.jl ]] || : "${MOONFUSE_JIT:=auto}"
 export MOONFUSE_DEVICE=$pass MOONFUSE_JIT=${MOONFUSE_JIT:-wait}
 case $pass in
 interpreted) MOONFUSE_DEVICE=cpu MOONFUSE_JIT=off ;;
@@ -17,6 +19,7 @@ esac
 command=("$file")
 [[ $file != *.lua ]] || command=(luajit "$(command -v busted)" --output=scripts/lib/busted_output.lua "${@:2:$#-3}" "$file")
 [[ $file != *.py ]] || command=("${MOONFUSE_PYTHON:?}" "$file")
+[[ $file != *.jl ]] || command=(julia --startup-file=no --compile=min scripts/lib/run-julia-tests.jl)
 
 status=0
 output=$(timeout --foreground "$time_limit" "${command[@]}" 2>&1 </dev/null) || status=$?

@@ -5,14 +5,15 @@
 
 # Names that start with these take the longest, roughly in this order. They go first, so that no core is left
 # alone with one at the end.
-longest_first=(interpreter random_graph same_bits unary classifier wrong_arguments reduction binary convolution examples
+longest_first=(runtests
+  interpreter random_graph same_bits unary classifier wrong_arguments reduction binary convolution examples
   collector attention laziness accuracy nn_ variables random models nvrtc machine_code compile host_interruptions large
   casts movement indexing products fft sizes promotion gradient scan sort plot math gpu_kit)
 
-# test_files_in PATH: the specs, C tests and Python tests in a folder, or the one that is named.
+# test_files_in PATH: the specs, C, Python and Julia tests in a folder, or the one that is named.
 test_files_in() {
   local file
-  find "$1" -name '*_spec.lua' -o -name '*_test.c' -o -name '*_test.cpp' -o -name '*_test.py' |
+  find "$1" -name '*_spec.lua' -o -name '*_test.c' -o -name '*_test.cpp' -o -name '*_test.py' -o -name runtests.jl |
     sort | while IFS= read -r file; do
     echo "${file#"$root/"}"
   done
