@@ -12,7 +12,8 @@ local function check(kind, shapes, dtype)
 end
 
 local LENGTHS = { 5, 8, 127, 128, 1023, 1024, 1028, 1152, 2048, 2049, 4100 }
-local PLANES = { { 5, 5 }, { 5, 8 }, { 7, 64 }, { 8, 16 }, { 9, 500 }, { 500, 9 }, { 33, 65 }, { 64, 128 }, { 101, 260 } }
+local PLANES = { { 5, 5 }, { 5, 8 }, { 7, 64 }, { 8, 16 }, { 9, 500 }, { 500, 9 }, { 33, 65 }, { 64, 128 },
+  { 101, 260 } }
 
 describe("CUDA agrees with the CPU at each size of", function()
   it("a line", function()
@@ -79,7 +80,8 @@ describe("a compiled function's graph", function()
     end
     local shape = { mf.variable("height", 1, 600), mf.variable("width", 1, 2100) }
     local compiled = mf.compile(work, { shapes = { shape } })
-    for call, plane in ipairs{ { 64, 128 }, { 1, 1 }, { 600, 33 }, { 3, 2100 }, { 64, 128 }, { 5, 2047 }, { 500, 4 } } do
+    local planes = { { 64, 128 }, { 1, 1 }, { 600, 33 }, { 3, 2100 }, { 64, 128 }, { 5, 2047 }, { 500, 4 } }
+    for call, plane in ipairs(planes) do
       local on_gpu, on_cpu = kinds.arguments{ plane }
       local before = mf.stats()
       local results = { compiled(on_gpu[1]) }
