@@ -11,7 +11,8 @@ enum {
   LEAST_TURNS = 4,     /* that repay combining the threads' totals */
   MOST_SHARE = 4096,   /* the terms of a thread's own total, which is only f32 */
   MOST_CHUNKS = 65535,
-  LEAST_STACKED_ROW = 16
+  LEAST_STACKED_ROW = 16,
+  STACKED_PLANES = 4
 };
 
 typedef struct shaper {
@@ -96,13 +97,23 @@ static bool try_tiles(const shaper *s) {
   return true;
 }
 
+/* Whether pieces of that size would be at least three quarters full. */
+static bool is_well_cut(int64_t extent, int64_t piece) {
+  return 3 * mf_divide_up(extent, piece) * piece <= 4 * extent;
+}
+
 static bool try_stacks(const shaper *s) {
+  if (!s->layout->can_stack || s->launch->packed) return false;
   int axis = mf_vector_axis(s->kernel), group = s->layout->group;
-  if (!s->layout->can_stack || s->launch->packed || s->words[axis] < LEAST_STACKED_ROW) return false;
-  int64_t height = (int64_t)s->words[axis - 1];
-  if (3 * mf_divide_up(height, group) * group > 4 * height) return false;
+  int64_t width = (int64_t)s->words[axis], height = (int64_t)s->words[axis - 1];
+  int64_t depth = axis > 1 && is_well_cut((int64_t)s->words[axis - 2], STACKED_PLANES) ? STACKED_PLANES : 1;
+  int64_t stacks = mf_divide_up(height, group) * width, stretch = THREADS / depth;
+  int64_t planes = s->launch->rows / (width * height), stretches = mf_divide_up(stacks, stretch);
+  if (width < LEAST_STACKED_ROW || !is_well_cut(height, group) || !is_well_cut(stacks, stretch)) return false;
   s->launch->arrangement = MF_STACKED;
-  s->launch->threads = cut_axis(s, axis - 1, group, s->launch->rows);
+  s->launch->tile = (mf_tiling){.x_bits = bits_of(stretch), .y_bits = bits_of(depth)};
+  s->geometry->divisors[axis - 1] = divisor_of(s->kernel, stretches);
+  s->launch->threads = THREADS * stretches * (axis > 1 ? cut_axis(s, axis - 2, depth, planes) : 1);
   return true;
 }
 

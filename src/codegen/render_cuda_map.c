@@ -10,13 +10,21 @@ static void place_in_line(mf_cuda_renderer *c, int width) {
   if (width > 1) mf_line(r, "i%d += g %% %d;", mf_vector_axis(r->kernel), width);
 }
 
+/* A plane's stacks are numbered row by row. A block takes a stretch of them, in each of a few planes. */
 static void place_in_stack(mf_cuda_renderer *c) {
   mf_renderer *r = &c->r;
-  int up = mf_vector_axis(r->kernel) - 1;
-  mf_render_digits(c, 0, r->kernel->kept_axes, "block * MF_THREADS + thread");
+  int x = mf_vector_axis(r->kernel), up = x - 1, plane = x - 2;
+  mf_render_digits(c, 0, x, "block");
+  mf_line(r, "const mf_spot spot = mf_spot_in(launch.tile, 0, false);");
+  mf_line(r, "i%d = (i%d << launch.tile.x_bits) + spot.x;", up, up);
+  mf_line(r, "const mf_index i%d = mf_take_digit(i%d, by.at[%d]);", x, up, x);
   mf_line(r, "i%d = i%d * %d + g;", up, up, c->layout.group);
-  mf_line(r, "const bool is_real = i%d < n%d;", up, up);
+  mf_line(r, "bool is_real = i%d < n%d;", up, up);
   mf_line(r, "i%d = mf_least(i%d, n%d - 1);", up, up, up);
+  if (plane < 0) return;
+  mf_line(r, "i%d = (i%d << launch.tile.y_bits) + spot.y;", plane, plane);
+  mf_line(r, "is_real &= i%d < n%d;", plane, plane);
+  mf_line(r, "i%d = mf_least(i%d, n%d - 1);", plane, plane, plane);
 }
 
 static void place_in_tile(mf_cuda_renderer *c, bool is_crossed) {

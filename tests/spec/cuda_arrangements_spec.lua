@@ -32,9 +32,17 @@ describe("CUDA agrees with the CPU at each size of", function()
       for _, shift in ipairs{ 1, 2, 4 } do check("rolled", { plane, shift }) end
       for _, more in ipairs{ 6, 8 } do check("joined", { plane, { height, more } }) end
       check("diffusion", { plane })
-      check("stencil_3d", { { 7, height + 2, width + 2 } })
+      for _, depth in ipairs{ 7, 9 } do check("stencil_3d", { { depth, height + 2, width + 2 } }) end
       check("transposed_load", { plane, { width, height } })
       check("transposed_store", { plane, plane })
+    end
+  end)
+
+  it("a batch of volumes or of matrices", function()
+    for _, shape in ipairs{ { 5, 7, 15, 50 }, { 6, 5, 24, 85 }, { 5, 6, 5, 6 } } do
+      local on_gpu, on_cpu = kinds.arguments{ shape }
+      local function run(x) return x:roll(1, 2) + x:roll(1, 3) + x:roll(1, 4) + x:flip(1), x:permute(4, 2, 1, 3) * 2 end
+      kinds.expect_agreement({ run(on_gpu[1]) }, { run(on_cpu[1]) }, table.concat(shape, " by "))
     end
   end)
 
