@@ -37,6 +37,15 @@ end
 
 function JOBS.trace(n) check(mf.compile(function(x) return recurrence(x, n) end)(a)[1], 2) end
 
+function JOBS.captured(n)
+  local captured = {}
+  for i = 1, n do captured[i] = (b * 2):eval() end
+  check(mf.compile(function(x)
+    for i = 1, n do x = x + captured[i] end
+    return x
+  end)(b)[1], 2 * n + 1)
+end
+
 function JOBS.tensors(n)
   local live = {}
   for i = 1, n do live[i] = (b * i):eval() end

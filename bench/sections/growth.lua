@@ -12,6 +12,7 @@ local JOBS = {
   { "graph", "operations before one read", n = 1e5 },
   { "gradient", "operations under `mf.grad`", n = 1e4 },
   { "trace", "operations under `mf.compile`", n = 1e4 },
+  { "captured", "tensors that one compiled function reads", n = 4000, on_gpu = 400 },
   { "tensors", "live at once, each made and used", n = 2e4, on_gpu = 2000 },
   { "kernels", "distinct, each run ten times", n = 400, on_gpu = 10 },
 }

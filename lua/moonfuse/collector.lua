@@ -13,14 +13,20 @@ local MiB = 2 ^ 20
 -- While the host is in charge of collecting, the growth after which to look whether it still is.
 local RECHECK_BYTES = MiB
 
+-- About 48 KiB for each operation.
+local SMALL_DATA_PER_GRAPH_BYTE = 64
+
 --- The garbage that may build up before a full collection. A small allowance reuses buffers while they are warm
 --- in cache; the terms for live data and the heap keep the cost of collecting in proportion to the work done.
 ---@param live number native bytes that survived the last collection
----@param new_data number bytes of tensor data gained since; the rest of the growth is in nodes and handles
+---@param new_data number bytes of tensor data gained since
+---@param new_graph number and those of nodes and handles
 ---@param heap number bytes of Lua heap
-local function garbage_allowance(live, new_data, heap)
+local function garbage_allowance(live, new_data, new_graph, heap)
+  -- Small tensors have no huge pages, so cycling through more of them than the TLB covers costs more than collecting.
+  local most = new_data < SMALL_DATA_PER_GRAPH_BYTE * new_graph and 8 * MiB or 64 * MiB
   -- Dead nodes are small and many. Once they outgrow the cache, making a new one takes up to twice as long.
-  local least = math.min(math.max(4 * MiB, 2 * new_data), 64 * MiB)
+  local least = math.min(math.max(4 * MiB, 2 * new_data), most)
   return math.max(live, least, 4 * heap)
 end
 
@@ -67,8 +73,9 @@ local function native_bytes()
 end
 
 local function set_thresholds()
-  local _, data_bytes = native_bytes()
-  review_at = live_bytes + garbage_allowance(live_bytes, data_bytes - live_data_bytes, collectgarbage("count") * 1024)
+  local bytes, data_bytes = native_bytes()
+  local new_data, heap = data_bytes - live_data_bytes, collectgarbage("count") * 1024
+  review_at = live_bytes + garbage_allowance(live_bytes, new_data, bytes - live_bytes - new_data, heap)
   for _, account in ipairs(watched) do
     local limit = tonumber(account.own.memory_limit or settings.memory_limit) or 0
     account.review_at = limit > 0 and account.live_bytes + limit / 4 or math.huge
