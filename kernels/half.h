@@ -39,16 +39,16 @@ MF_FN mf_f32 mf_widen_f16(mf_u16 half) {
   return mf_from_bits_f32(mf_bits_f32(value) | (extended & 0x80000000u));
 }
 
-// The power of two whose last place, as an f32, is the last place of x as an f16: adding it rounds |x|.
-MF_FN mf_f32 mf_rounder_f16(mf_f32 x) {
+// The power of two that leads |x|, held within the exponents of an f16 and the one beyond.
+MF_FN mf_u32 mf_exponent_f16(mf_f32 x) {
   mf_u32 exponent = mf_bits_f32(x) & 0x7f800000u;
   exponent = exponent < 0x38800000u ? 0x38800000u : exponent;
-  exponent = exponent > 0x47800000u ? 0x47800000u : exponent;
-  return mf_from_bits_f32(exponent + (13u << 23));
+  return exponent > 0x47800000u ? 0x47800000u : exponent;
 }
 
+// The rounder's last place, as an f32, is the last place of x as an f16, so adding it rounds |x|.
 MF_FN mf_u16 mf_narrow_f16(mf_f32 x) {
-  mf_f32 rounder = mf_rounder_f16(x);
+  mf_f32 rounder = mf_from_bits_f32(mf_exponent_f16(x) + (13u << 23));
   mf_u32 significand = mf_bits_f32(mf_abs_f32(x) + rounder) - mf_bits_f32(rounder);
   mf_u32 half = significand + (mf_bits_f32(rounder) >> 13) - (126u << 10);
   half = half > 0x7c00u ? 0x7c00u : half;
@@ -56,10 +56,10 @@ MF_FN mf_u16 mf_narrow_f16(mf_f32 x) {
 }
 
 MF_FN mf_f32 mf_snap_f16(mf_f32 x) {
-  mf_f32 rounder = mf_rounder_f16(x);
-  // The scaling overflows exactly where an f16 does.
-  mf_f32 rounded = ((mf_abs_f32(x) + rounder) - rounder) * 0x1p112f * 0x1p-112f;
-  return mf_copysign_f32(rounded, x);
+  mf_f32 power = mf_from_bits_f32(mf_exponent_f16(x));
+  // With 1.5 times that rounder, x may have either sign. The scaling overflows exactly where an f16 does.
+  mf_f32 rounded = mf_fma_f32(power, -0x1.8p13f, mf_fma_f32(power, 0x1.8p13f, x)) * 0x1p112f * 0x1p-112f;
+  return mf_from_bits_f32(mf_bits_f32(rounded) | (mf_bits_f32(x) & 0x80000000u));
 }
 
 MF_FN mf_f32 mf_snap_bf16(mf_f32 x) {
