@@ -123,6 +123,7 @@ libinternal_la_SOURCES = \
   src/interpreter/machine.c \
   src/interpreter/tasks.c \
   src/interpreter/translate.c \
+  src/interpreter/weave.c \
   src/io/atomic_file.c \
   src/io/csv.c \
   src/io/csv_cell.c \

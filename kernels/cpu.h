@@ -80,6 +80,14 @@ MF_FN void mf_fetch(mf_u64 address, mf_index bytes) {
 // A long run is cut, so that its fetches are spread between its work.
 MF_FN mf_index mf_fetching_run(mf_index run) { return run > 256 ? 128 : run; }
 
+#ifdef __x86_64__
+// Results that are smaller are likely to be in the last-level cache when the next kernel reads them. Shorter
+// lines lose more on each run than they gain.
+#define MF_IS_WORTH_STREAMING(bytes, line) ((bytes) >= 12 << 20 && (line) >= 64)
+#else
+#define MF_IS_WORTH_STREAMING(bytes, line) ((void)(bytes), 0)
+#endif
+
 // A tile has up to MF_TILE_ROWS positions of the reduced axis, and as many columns as MF_TILE_MEMORY holds.
 // Its rows are padded, so that they do not share their cache sets.
 enum { MF_TILE_ROWS = 64, MF_TILE_COLUMNS = 256, MF_TILE_PADDING = 16, MF_TILE_MEMORY = 64 << 10 };

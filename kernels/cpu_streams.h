@@ -14,9 +14,6 @@ typedef struct mf_stream {
 } mf_stream;
 
 #ifdef __x86_64__
-// Results that are smaller are likely to be in the last-level cache when the next kernel reads them. Shorter
-// lines lose more on each run than they gain.
-#define MF_IS_WORTH_STREAMING(bytes, line) ((bytes) >= 12 << 20 && (line) >= 64)
 #ifdef __AVX__
 typedef mf_f32 mf_line_part __attribute__((vector_size(32)));
 #define MF_STORE_PAST_CACHE(to, part) __asm__("vmovntps %1, %0" : "=m"(*(to)) : "x"(part))
@@ -26,7 +23,6 @@ typedef mf_f32 mf_line_part __attribute__((vector_size(16)));
 #endif
 #define MF_ORDER_STORES() __asm__ volatile("sfence" : : : "memory")
 #else
-#define MF_IS_WORTH_STREAMING(bytes, line) 0
 typedef mf_f32 mf_line_part __attribute__((vector_size(16)));
 #define MF_STORE_PAST_CACHE(to, part) (*(to) = (part))
 #define MF_ORDER_STORES()

@@ -1,4 +1,4 @@
-/* What a C kernel holds on its stack: transposed tiles, and values that it would otherwise compute again. */
+/* What a C kernel holds on its stack: transposed tiles, values that it would compute again, and streams. */
 #include <string.h>
 
 #include "codegen/c_limits.h"
@@ -92,7 +92,28 @@ static void keep_column_values(mf_kernel *kernel) {
   }
 }
 
-void mf_c_choose_memory(mf_kernel *kernel, int64_t length) {
+static int64_t volume_of(const int64_t *extents, int count) {
+  double volume = 1;
+  for (int axis = 0; axis < count; axis++) volume *= (double)extents[axis];
+  return volume < 0x1p48 ? (int64_t)volume : INT64_C(1) << 48;
+}
+
+/* Streams add a third to the compiler's time, so a kernel has them only if it may use them. */
+static void mark_large_stores(mf_kernel *kernel, const int64_t *extents) {
+  mf_instr *end = kernel->instrs + kernel->instr_count;
+  int64_t bytes = 0;
+  for (const mf_instr *instr = kernel->instrs; instr < end; instr++) {
+    int axes = kernel->kept_axes + (instr->flags & MF_IN_LOOP ? kernel->reduced_axes : 0);
+    if (instr->kind == MF_IR_STORE) bytes += volume_of(extents, axes) * (int64_t)mf_dtype_size(instr->dtype);
+  }
+  if (!MF_IS_WORTH_STREAMING(bytes, extents[mf_vector_axis(kernel)])) return;
+  for (mf_instr *instr = kernel->instrs; instr < end; instr++)
+    if (instr->kind == MF_IR_STORE) instr->flags |= MF_IS_LARGE;
+}
+
+void mf_c_choose_memory(mf_kernel *kernel, const int64_t *extents) {
+  int64_t length = volume_of(extents + kernel->kept_axes, kernel->reduced_axes);
+  mark_large_stores(kernel, extents);
   if (kernel->form == MF_FORM_ROWS && kernel->passes > 1 && length <= LONGEST_KEPT_ROW)
     keep_between_passes(kernel, MOST_ROW_BYTES);
   if (kernel->form != MF_FORM_COLUMNS) return;

@@ -48,7 +48,7 @@ static int pointer_owner(const mf_renderer *r, int id) {
 /* If the store is the first of those that together fill a stretch of memory, their bytes for each position.
  */
 static int streamed_bytes(const mf_kernel *kernel, const mf_instr *store) {
-  if (store->kind != MF_IR_STORE || kernel->scatters || !uses_pointer(kernel, store)) return 0;
+  if (!(store->flags & MF_IS_LARGE) || kernel->scatters || !uses_pointer(kernel, store)) return 0;
   const mf_instr *slope = &kernel->instrs[kernel->instrs[store->b].slope];
   if (slope->kind != MF_IR_FIXED || slope->immediate < 1 || slope->immediate > MOST_STREAMED_LANES) return 0;
   uint32_t lanes = 0;

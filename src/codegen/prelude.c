@@ -2,7 +2,7 @@
 #include "codegen/preludes.h"
 #include "codegen/render.h"
 
-static void add_file(mf_renderer *r, const char *name) {
+void mf_render_file(mf_renderer *r, const char *name) {
   const mf_embedded_file *file = mf_embedded_find(mf_kernel_files, name);
   if (file) mf_text_add(&r->text, "%s", file->text);
 }
@@ -50,7 +50,7 @@ static void add_shortcuts(mf_renderer *r) {
     if (instr->kind != MF_IR_COMPUTE) continue;
     mf_dtype dtype = mf_working_dtype(instr->dtype);
     if (added[instr->op][dtype] || !has_shortcut(r, instr->op, dtype)) continue;
-    if (!has_file) add_file(r, "shortcuts.h");
+    if (!has_file) mf_render_file(r, "shortcuts.h");
     added[instr->op][dtype] = has_file = true;
     add_shortcut(r, instr->op, dtype);
   }
@@ -67,15 +67,15 @@ void mf_render_prelude(mf_renderer *r) {
     if (instr->kind == MF_IR_REDUCE) uses[mf_total_dtype(instr)] = true;
     if (instr->kind == MF_IR_COMPUTE && (mf_primitives[instr->op].rule & MF_IN_MATH)) uses_math[dtype] = true;
   }
-  add_file(r, "base.h");
+  mf_render_file(r, "base.h");
   /* A GPU does 64-bit arithmetic in several instructions; a CPU in one. */
   mf_line(r, "typedef mf_i%d mf_index;", r->target == MF_TARGET_CUDA && r->kernel->narrow_index ? 32 : 64);
-  add_file(r, "index.h");
-  add_file(r, "ops.h");
-  if (uses_halves) add_file(r, "half.h");
-  if (uses_math[MF_F32]) add_file(r, "math_f32.h");
-  if (uses_math[MF_F64]) add_file(r, "math_f64.h");
-  add_file(r, r->target == MF_TARGET_CUDA ? "cuda.h" : "cpu.h");
+  mf_render_file(r, "index.h");
+  mf_render_file(r, "ops.h");
+  if (uses_halves) mf_render_file(r, "half.h");
+  if (uses_math[MF_F32]) mf_render_file(r, "math_f32.h");
+  if (uses_math[MF_F64]) mf_render_file(r, "math_f64.h");
+  mf_render_file(r, r->target == MF_TARGET_CUDA ? "cuda.h" : "cpu.h");
   for (mf_dtype dtype = MF_BOOL; dtype < MF_DTYPE_COUNT; dtype++)
     if (uses[dtype]) add_primitives(r, dtype);
   add_shortcuts(r);

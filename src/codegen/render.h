@@ -30,6 +30,7 @@ void mf_line(mf_renderer *r, const char *format, ...) __attribute__((format(prin
 
 /* The files of kernels/ that the kernel needs, and the primitives of its dtypes. */
 void mf_render_prelude(mf_renderer *r);
+void mf_render_file(mf_renderer *r, const char *name);
 
 const char *mf_value_type(mf_dtype dtype);
 const char *mf_storage_type(mf_dtype dtype);

@@ -2,7 +2,6 @@
 #include "codegen/render_c.h"
 
 #include "codegen/c_loops.h"
-#include "codegen/preludes.h"
 
 /* Visits `count` row-major positions from `from`, on axes first..last, of which the last is the vector axis.
  */
@@ -74,17 +73,13 @@ static void render_argument(mf_renderer *r, int id) {
   }
 }
 
-static void add_file(mf_renderer *r, const char *name) {
-  mf_text_add(&r->text, "%s", mf_embedded_find(mf_kernel_files, name)->text);
-}
-
 char *mf_render_c(const mf_kernel *kernel, mf_error *error) {
   mf_c_renderer c = {.text = {.kernel = kernel, .target = MF_TARGET_CPU}};
   mf_renderer *r = &c.text;
   const mf_instr *instr;
   mf_render_prelude(r);
-  if (kernel->tile_bytes) add_file(r, "cpu_tiles.h");
-  if (mf_c_has_streams(kernel)) add_file(r, "cpu_streams.h");
+  if (kernel->tile_bytes) mf_render_file(r, "cpu_tiles.h");
+  if (mf_c_has_streams(kernel)) mf_render_file(r, "cpu_streams.h");
   MF_EACH_INSTR(r, id, instr) {
     if (instr->kind != MF_IR_REDUCE || kernel->form != MF_FORM_ROWS) continue;
     mf_line(r, "MF_BLOCK_REDUCTION(reduce%d, %s, %s, %s)", id, mf_value_type(instr->dtype),

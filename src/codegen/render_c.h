@@ -10,8 +10,7 @@ typedef void mf_c_entry(void *words, int64_t begin, int64_t end);
 /* Source to be freed, or NULL. It needs no header, and must be compiled without contraction. */
 char *mf_render_c(const mf_kernel *kernel, mf_error *error);
 
-/* Settles what the kernel stages and keeps, within the stack that it may use. Its reduced axes have at most
- * `length` positions in all. */
-void mf_c_choose_memory(mf_kernel *kernel, int64_t length);
+/* Settles what the kernel stages, keeps and streams, for axes of at most these extents. */
+void mf_c_choose_memory(mf_kernel *kernel, const int64_t *extents);
 
 #endif

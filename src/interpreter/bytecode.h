@@ -34,6 +34,7 @@ typedef enum mf_opcode {
   MF_DO_AIM_OUTPUT, /* out lies where it will be stored, if it can */
   MF_DO_ACCUMULATE, /* the totals of these columns take in a */
   MF_DO_STORE,      /* evenly spaced elements = a */
+  MF_DO_WEAVE,      /* adjacent elements = a, b and perhaps c, in turn */
   MF_DO_SCATTER     /* the elements at indices b take a */
 } mf_opcode;
 
@@ -56,6 +57,7 @@ typedef struct mf_register {
   int32_t home; /* its offset in the scratch memory */
   uint8_t width;
   bool moves;   /* has a value for each lane of a block, and not one group */
+  bool is_kept; /* shares its home with no other, so its contents last from one block to the next */
   bool is_view; /* needs no home */
 } mf_register;
 
@@ -83,6 +85,9 @@ struct mf_bytecode {
   int lanes;                          /* in a block, at most */
   int32_t scratch_bytes;
 };
+
+/* Merges the stores to neighbouring lanes, among the operations from `first` on. */
+void mf_bytecode_weave_stores(mf_bytecode *code, size_t first);
 
 /* Gives out the scratch memory, and chooses `lanes`. Registers share a home if their lives do not overlap. */
 bool mf_bytecode_lay_out(mf_bytecode *code, mf_error *error);

@@ -35,7 +35,7 @@ static void take_home(allocator *a, int32_t which) {
   mf_register *taker = &a->registers[which];
   if (!needs_block(taker)) return;
   int32_t *first = &a->first_free[__builtin_ctz(taker->width)];
-  if (*first == MF_NO_REGISTER) {
+  if (*first == MF_NO_REGISTER || taker->is_kept) {
     taker->home = a->used;
     a->used += taker->width;
   } else {
@@ -48,7 +48,8 @@ static void free_dead_operands(allocator *a, const mf_operation *operation, int3
   const int32_t operands[] = {operation->a, operation->b, operation->c};
   for (int i = 0; i < 3; i++) {
     life *dying = &a->lives[operands[i]];
-    if (!needs_block(&a->registers[operands[i]]) || dying->last_use != now) continue;
+    const mf_register *operand = &a->registers[operands[i]];
+    if (!needs_block(operand) || operand->is_kept || dying->last_use != now) continue;
     int32_t *first = &a->first_free[__builtin_ctz(a->registers[operands[i]].width)];
     *dying = (life){-1, *first};
     *first = operands[i];

@@ -20,6 +20,8 @@ typedef struct mf_access_loops {
   void (*splat)(void *out, const void *element); /* one group */
   void (*read)(void *out, const void *first, int64_t stride, int count);
   void (*write)(void *first, const void *values, int64_t stride, int count);
+  /* Interleaves two or, unless `c` is NULL, three registers. */
+  void (*weave)(void *first, const void *a, const void *b, const void *c, int count);
   /* Gives 0 where a guard is false. `guards` may be NULL. */
   void (*gather)(void *out, const void *buffer, const void *indices, const void *guards, int count);
   mf_scatter_loop *scatter;

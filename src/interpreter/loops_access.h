@@ -34,6 +34,15 @@
     } \
     _Pragma("GCC unroll 4") for (int64_t k = 0; k < count; k++) to[k * stride] = from[k]; \
   } \
+  MF_LOOP void weave_##T(void *first, const void *one, const void *two, const void *three, int count) { \
+    mf_##T *to = first; \
+    const mf_##T *a = one, *b = two, *c = three; \
+    if (c) { \
+      _Pragma("omp simd") for (int64_t k = 0; k < count; k++) to[3 * k] = a[k], to[3 * k + 1] = b[k], to[3 * k + 2] = c[k]; \
+    } else { \
+      _Pragma("omp simd") for (int64_t k = 0; k < count; k++) to[2 * k] = a[k], to[2 * k + 1] = b[k]; \
+    } \
+  } \
   MF_LOOP void gather_##T(void *target, const void *buffer, const void *indices, const void *guards, int count) { \
     mf_##T *out = target; \
     const mf_##T *from = buffer; \
@@ -47,7 +56,7 @@
     for (int k = 0; k < count; k++) ((mf_##T *)buffer)[at[k]] = ((const mf_##T *)values)[k]; \
   }
 
-#define ACCESS_ENTRY(T) {splat_##T, read_##T, write_##T, gather_##T, scatter_##T}
+#define ACCESS_ENTRY(T) {splat_##T, read_##T, write_##T, weave_##T, gather_##T, scatter_##T}
 
 ACCESS_LOOPS(u8)
 ACCESS_LOOPS(u16)

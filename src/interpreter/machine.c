@@ -3,7 +3,7 @@
 
 #include "interpreter/primitives.h"
 
-enum { WORTH_SPLITTING = 128 };
+enum { WORTH_SPLITTING = 128, WORTH_FETCHING = 256, LINES_PER_FETCH = 4, CACHE_LINE = 64 };
 
 /* ---- Numbers ---- */
 
@@ -80,10 +80,46 @@ static char *first_element(const mf_machine *m, const mf_operation *operation, c
 
 static bool can_be_register(int64_t stride, int count) { return stride == 1 && count % MF_GROUP == 0; }
 
+/* A block waits for memory in one operation and then computes without it. So the next block's memory is asked
+ * for a little at a time, between the operations of this one. */
+static void expect_next_block(mf_machine *m, int buffer, const char *first, int64_t bytes) {
+  mf_frontier *frontier = m->frontiers, *end = frontier + m->frontier_count;
+  while (frontier < end && frontier->buffer != buffer) frontier++;
+  if (frontier == m->frontiers + MF_FETCHED_BUFFERS) return;
+  if (frontier == end) m->frontier_count++, *frontier = (mf_frontier){buffer, 0, 0};
+  uintptr_t next = (uintptr_t)first + (uintptr_t)bytes;
+  if (next + (uintptr_t)bytes <= frontier->end) return;
+  frontier->end = next + (uintptr_t)bytes;
+  if (frontier->next < next) frontier->next = next;
+}
+
+static void fetch_ahead(mf_machine *m) {
+  for (mf_frontier *frontier = m->frontiers; frontier < m->frontiers + m->frontier_count; frontier++) {
+    if (frontier->next >= frontier->end) continue;
+    mf_fetch(frontier->next, (int64_t)LINES_PER_FETCH * CACHE_LINE);
+    frontier->next += (uintptr_t)LINES_PER_FETCH * CACHE_LINE;
+  }
+}
+
+static char *block_memory(mf_machine *m, const mf_operation *operation, const mf_instr *instr, int64_t stride,
+                          int count) {
+  char *first = first_element(m, operation, instr, stride);
+  if (count >= WORTH_FETCHING && stride > 0 && stride <= 4 && m->code->kernel->form == MF_FORM_MAP)
+    expect_next_block(m, instr->a, first, count * stride * operation->width);
+  return first;
+}
+
+/* A column's own value is still in its register, if the line before was this same one block. */
+static bool is_still_loaded(const mf_machine *m, const mf_operation *operation, int count) {
+  return m->code->registers.items[operation->out].is_kept && m->sweeps > 0 && count == m->line &&
+         !m->is_in_place;
+}
+
 static void load(mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
+  if (is_still_loaded(m, operation, count)) return;
   bool is_zero = is_guarded_off(m, instr);
   int64_t stride = is_zero ? 0 : slope_of(m, instr->b);
-  char *first = is_zero ? (char *)&zero : first_element(m, operation, instr, stride);
+  char *first = is_zero ? (char *)&zero : block_memory(m, operation, instr, stride, count);
   char *out = m->registers[operation->out] =
       can_be_register(stride, count) ? first : home_of(m, operation->out);
   if (count == 1)
@@ -99,10 +135,14 @@ static void aim_at_output(mf_machine *m, const mf_operation *operation, const mf
                                      : home_of(m, operation->out);
 }
 
-static void store(const mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
+static void store(mf_machine *m, const mf_operation *operation, const mf_instr *instr, int count) {
   int64_t stride = slope_of(m, instr->b);
-  char *first = first_element(m, operation, instr, stride), *values = m->registers[operation->a];
-  if (first != values || stride != 1) operation->access->write(first, values, stride, count);
+  char *first = block_memory(m, operation, instr, stride, count), *values = m->registers[operation->a];
+  if (operation->opcode == MF_DO_WEAVE)
+    operation->access->weave(first, values, m->registers[operation->b],
+                             operation->c == MF_NO_REGISTER ? NULL : m->registers[operation->c], count);
+  else if (first != values || stride != 1)
+    operation->access->write(first, values, stride, count);
 }
 
 static void scatter(const mf_machine *m, const mf_operation *operation, int64_t first, int count) {
@@ -160,6 +200,7 @@ static void perform(mf_machine *m, const mf_operation *operation, int count) {
   case MF_DO_AIM: *out = m->scratch + reduction_of(m, instr)->terms + m->column * operation->width; break;
   case MF_DO_AIM_OUTPUT: aim_at_output(m, operation, instr, count); break;
   case MF_DO_ACCUMULATE: accumulate(m, instr, m->registers[operation->a], count); break;
+  case MF_DO_WEAVE:
   case MF_DO_STORE: store(m, operation, instr, count); break;
   default: scatter(m, operation, 0, count);
   }
@@ -169,6 +210,7 @@ static void execute(mf_machine *m, int32_t first, int32_t end, int count) {
   char *const *registers = m->registers;
   const mf_operation *operations = m->code->operations.items;
   for (const mf_operation *next = operations + first; next < operations + end; next++) {
+    if (next->opcode == MF_DO_LOOP && count >= WORTH_FETCHING) fetch_ahead(m);
     if (next->opcode == MF_DO_LOOP)
       next->loop(registers[next->out], registers[next->a], registers[next->b], registers[next->c], count,
                  next->moving);
@@ -226,6 +268,7 @@ void mf_machine_run_line(mf_machine *machine, int pass, int64_t count) {
   const int32_t *first = machine->code->sections.items[pass].first;
   int32_t next = first[machine->has_begun[pass] ? MF_PER_LINE : MF_PER_CALL];
   machine->has_begun[pass] = true;
+  machine->line = count;
   for (; count > 0; count -= machine->run, next = first[MF_PER_RUN]) {
     machine->run = count;
     execute(machine, next, first[MF_PER_BLOCK], 1);

@@ -2,15 +2,10 @@
 #ifndef MF_INTERPRETER_PRIMITIVES_H
 #define MF_INTERPRETER_PRIMITIVES_H
 
-#include "../kernels/base.h"
+#include "codegen/c_limits.h"
 
-/* Not a typedef, since the public API has a function of this name. */
-#define mf_index mf_i64
-
-#include "../kernels/index.h"
 #include "../kernels/ops.h"
 
-#include "../kernels/cpu.h"
 #include "../kernels/half.h"
 #include "../kernels/math_f32.h"
 #include "../kernels/math_f64.h"

@@ -124,6 +124,7 @@ static void run_tile(mf_machine *m, int64_t number) {
   for (int pass = 0; pass < kernel->passes; pass++) {
     set_positions(m, kernel->kept_axes, kernel->reduced_axes, t.from);
     for (int64_t done = 1; done <= t.count; done++) {
+      m->sweeps = done - 1;
       sweep_tile(m, pass, first, width);
       if (done % MF_SUBTOTAL_TERMS == 0 || done == t.count) add_subtotals(m, pass, width);
       m->position[last]++;
@@ -131,6 +132,7 @@ static void run_tile(mf_machine *m, int64_t number) {
     }
   }
   exchange_partials(m, &t, t.item / tiles * extent(m, axis) + first, width);
+  m->sweeps = 0;
   if (!t.is_chunk) sweep_tile(m, kernel->passes, first, width);
 }
 

@@ -68,8 +68,9 @@ static mf_operation operation_for(const translator *t, int id, mf_opcode opcode,
 
 static int32_t produce(translator *t, mf_operation operation) {
   bool is_view = operation.opcode == MF_DO_TOTALS || operation.opcode == MF_DO_AIM;
+  bool is_kept = operation.opcode == MF_DO_LOAD && (t->instrs[operation.id].flags & MF_IS_KEPT);
   operation.out =
-      new_register(t, (mf_register){0, operation.width, operation.phase == MF_PER_BLOCK, is_view});
+      new_register(t, (mf_register){0, operation.width, operation.phase == MF_PER_BLOCK, is_kept, is_view});
   add(t, operation);
   return operation.out;
 }
@@ -397,6 +398,7 @@ static void translate_section(translator *t, int pass, mf_section *section) {
     for (size_t i = 0; i < t->pending.count; i++)
       if (t->pending.items[i].phase == phase)
         code->operations.items[code->operations.count++] = t->pending.items[i];
+    if (phase == MF_AFTER_BLOCK) mf_bytecode_weave_stores(code, (size_t)section->first[phase]);
   }
 }
 

@@ -234,8 +234,9 @@ bool mf_emit_kernel(const mf_draft *draft, mf_emitted *emitted) {
   for (int id = 0; id < draft->value_count && !e.overflowed; id++)
     e.of_value[id] = (int16_t)emit_value(&e, &draft->values[id]);
   if (e.overflowed) return false;
-  int64_t length =
-      mf_size_product(draft->indices.context, loops->extents + loops->kept_count, loops->reduced_count);
-  if (draft->placement->target == MF_TARGET_CPU) mf_c_choose_memory(kernel, mf_size_bound(length));
+  int64_t bounds[MF_MAX_AXES];
+  for (int loop = 0; loop < loops->kept_count + loops->reduced_count; loop++)
+    bounds[loop] = mf_size_bound(loops->extents[loop]);
+  if (draft->placement->target == MF_TARGET_CPU) mf_c_choose_memory(kernel, bounds);
   return true;
 }
