@@ -1,7 +1,8 @@
--- Random programs, as Lua source that calls `check(name, tensor, dtype, shape, tolerance, elements)`.
+-- Random programs, as Lua source.
 local Program = require "support.graph.program"
 local Random = require "support.graph.random"
 local operands = require "support.graph.operands"
+local values = require "support.values"
 
 local generate = {}
 
@@ -54,12 +55,12 @@ local function check_results(program)
   for _, variable in ipairs(results) do program:check(variable) end
 end
 
-function generate.source(seed, profile)
-  local random = Random.new(seed * 256 + profile:byte())
-  local program = Program.new(random)
+local function build(seed, profile, mode)
+  local random = Random.new(seed * 256 + profile:byte() + (mode.compiled and 128 or 0))
+  local program = Program.new(random, mode.compiled or mode.gradient, mode.gradient and random:choice{ "f32", "f64" })
   repeat
     local input = operands.input(program, operands.shape(program), operands.dtype(program))
-  until #input.value.data >= 12 or random:chance(0.3)
+  until (#input.value.data >= 12 or random:chance(0.3)) and (input.value.tangent or not mode.gradient)
   for _ = 1, random:integer(4, 12) do
     local family = families[random:key(generate.profiles[profile])]
     for _ = 1, 20 do
@@ -67,7 +68,37 @@ function generate.source(seed, profile)
     end
   end
   check_results(program)
-  return table.concat(program.lines, "\n") .. "\n"
+  return program
+end
+
+--- A program's statements, which use `mf`, `complex` and `check(name, tensor, want)`.
+function generate.source(seed, profile)
+  return table.concat(build(seed, profile, {}).lines, "\n") .. "\n"
+end
+
+local SCRIPT = [[
+local mf, complex = require "moonfuse", require("support.values").complex
+require("support.graph.runner").run(%s, {
+%s}, function(moving, fixed, check)
+%s
+end)
+]]
+
+local GRADIENT_TOLERANCES = { f32 = 2e-5, f64 = 1e-11 }
+
+--- A script that checks itself. `mode` is `{compiled=, gradient=}`, for a program that runs under `mf.compile`,
+--- `mf.value_and_grad` or both.
+function generate.script(seed, profile, mode)
+  local program, inputs = build(seed, profile, mode), {}
+  for _, variable in ipairs(program.variables) do
+    if variable.input then
+      local input = Program.describe(variable.input)
+      input.after = variable.written and Program.describe(variable.value) or nil
+      inputs[#inputs + 1] = ("  %s = %s,\n"):format(variable.name, values.source(input))
+    end
+  end
+  local settings = { compiled = mode.compiled, gradient_tolerance = GRADIENT_TOLERANCES[program.precision] }
+  return SCRIPT:format(values.source(settings), table.concat(inputs), table.concat(program.lines, "\n"))
 end
 
 return generate

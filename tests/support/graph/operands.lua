@@ -1,6 +1,7 @@
 -- Random shapes, inputs and operands that suit other operands.
 local array = require "support.reference.array"
 local dtypes = require "support.dtypes"
+local tangents = require "support.reference.tangents"
 local values = require "support.values"
 
 local operands = {}
@@ -13,7 +14,10 @@ local EXTENT_WEIGHTS = { empty = 1, one = 7, tiny = 22, small = 22, long = 8 }
 local EXTENTS = { empty = { 0, 0 }, one = { 1, 1 }, tiny = { 2, 4 }, small = { 5, 9 }, long = { 10, 41 } }
 
 function operands.dtype(program)
-  return program.random:key(DTYPE_WEIGHTS)
+  local dtype = program.random:key(DTYPE_WEIGHTS)
+  local kind = program.precision and dtypes.info[dtype].kind
+  if kind == "complex" then return program.precision == "f32" and "c64" or "c128" end
+  return kind == "float" and program.precision or dtype
 end
 
 function operands.extent(program)
@@ -49,7 +53,16 @@ function operands.number(program, dtype)
   return number, array.new(dtype, {}, function() return number end)
 end
 
+local function define_argument(program, value)
+  local dtype = program.precision and tangents.dtype(value)
+  value.tangent = dtype and array.new(dtype, value.shape, function() return operands.element(program, dtype) end)
+  local variable = program:define(value, "%s.t%s", dtype and "moving" or "fixed", #program.variables + 1)
+  variable.input = value
+  return variable
+end
+
 function operands.define_data(program, value)
+  if program.has_inputs then return define_argument(program, value) end
   local options = { dtype = value.dtype }
   if #value.data == 0 then return program:define(value, "mf.zeros(%s, %s)", value.shape, options) end
   return program:define(value, "mf.tensor(%s, %s)", values.nest(array.elements(value), value.shape), options)

@@ -1,5 +1,6 @@
 -- A Lua script under construction. Each variable pairs a name in the script with its value in the plain evaluator.
 local array = require "support.reference.array"
+local dtypes = require "support.dtypes"
 local values = require "support.values"
 
 local Program = {}
@@ -7,8 +8,10 @@ Program.__index = Program
 
 local MAX_RANK, MAX_ELEMENTS = 4, 2000
 
-function Program.new(random)
-  return setmetatable({ random = random, lines = {}, variables = {} }, Program)
+--- With `has_inputs`, stored data comes from arguments. With a `precision` too, floats have that dtype and tangents.
+function Program.new(random, has_inputs, precision)
+  local program = { random = random, lines = {}, variables = {}, has_inputs = has_inputs, precision = precision }
+  return setmetatable(program, Program)
 end
 
 -- In a template, a variable stands for its name, a string for itself and any other value for its source.
@@ -30,6 +33,8 @@ end
 --- Emits `local tN = <expression>` and returns the new variable.
 function Program:define(value, template, ...)
   array.require(#value.shape <= MAX_RANK and #value.data <= MAX_ELEMENTS)
+  -- Only then is the gradient as precise as the runner expects.
+  array.require(not value.tangent or (dtypes.info[value.dtype].part or value.dtype) == self.precision)
   local variable = { name = "t" .. #self.variables + 1, value = value }
   self:emit("local " .. variable.name .. " = " .. template, ...)
   self.variables[#self.variables + 1] = variable
@@ -98,10 +103,16 @@ function Program:axis_of(variable)
   return axis, self:written(axis, rank)
 end
 
+--- A value as the runner takes it.
+function Program.describe(value)
+  return {
+    dtype = value.dtype, shape = value.shape, data = array.elements(value), tolerance = value.tolerance,
+    tangent = value.tangent and value.tangent.data,
+  }
+end
+
 function Program:check(variable)
-  local value = variable.value
-  self:emit("check(%q, %s, %q, %s, %s, %s)", variable.name, variable, value.dtype, value.shape, value.tolerance or 0,
-    array.elements(value))
+  self:emit("check(%q, %s, %s)", variable.name, variable, Program.describe(variable.value))
 end
 
 function Program:evaluate(variables)

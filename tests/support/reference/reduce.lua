@@ -88,8 +88,8 @@ local reductions = {
 }
 reductions.prod.bound = function(terms) return math.abs(reductions.prod.value(terms)) + 1e-30 end
 
--- The terms of each element of the result, and the result's shape with and without the reduced axes.
-local function collect_terms(x, axes)
+--- The terms of each element of the result, and the result's shape with and without the reduced axes.
+function reduce.collect_terms(x, axes)
   local kept, dropped, reduced, groups = array.with(x.shape), {}, {}, {}
   for _, axis in ipairs(axes) do kept[axis], reduced[axis] = 1, true end
   for axis, size in ipairs(x.shape) do
@@ -106,7 +106,7 @@ function reduce.reduce(name, x, axes, keepdim)
   local row, kind = reductions[name], array.kind(x)
   array.require(kind ~= "complex" or row.complex)
   for _, axis in ipairs(axes) do array.require(row.empty or x.shape[axis] > 0) end
-  local groups, kept, dropped = collect_terms(x, axes)
+  local groups, kept, dropped = reduce.collect_terms(x, axes)
   local dtype = row.dtype and row.dtype(x) or x.dtype
   local result = array.new(dtype, keepdim and kept or dropped, function(_, position)
     return row.value(groups[position], kind)
