@@ -154,6 +154,17 @@ function arguments.callable(value, param)
   end
 end
 
+--- An argument of `mf.eval` or `mf.keep`, which pass over numbers and booleans.
+---@param value any
+---@param position integer
+function arguments.tensors(value, position)
+  local kind = type(value)
+  if kind == "table" or kind == "number" or kind == "boolean" then return end
+  if not (handles.is_tensor(value) or arguments.cdata_kind(value)) then
+    reject("argument " .. position, value, "a tensor or a table of tensors")
+  end
+end
+
 ---@param value any
 ---@param param string
 ---@param default number? without one, the argument is required

@@ -3,11 +3,11 @@ local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
+local contents = require "moonfuse.contents"
 local contexts = require "moonfuse.contexts"
 local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
-local host = require "moonfuse.host"
 local objects = require "moonfuse.objects"
 local operands = require "moonfuse.operands"
 local streams = require "moonfuse.streams"
@@ -72,7 +72,7 @@ end
 ---@return mf.Value[]
 function buffer:read()
   local pointer = open_pointer(self)
-  return host.list(C.mf_buffer_read, pointer, C.mf_buffer_dtype(pointer), length_of(pointer))
+  return contents.list(C.mf_buffer_read, pointer, C.mf_buffer_dtype(pointer), length_of(pointer))
 end
 
 --- A copy of the first elements. The shape may be plain numbers, and by default is the buffer's length.
@@ -109,13 +109,13 @@ local buffer_options = arguments.options("device", "pinned")
 --- A buffer of zeros.
 ---@param count integer
 ---@param dtype? mf.Dtype
----@param options? { device: any, pinned: boolean? }
+---@param options? { device: mf.Device?, pinned: boolean? }
 ---@return mf.Buffer
 function functions.buffer(count, dtype, options)
   dtype, options = arguments.shift_options(dtype, options)
   options = buffer_options(options)
   local length, pinned = arguments.integer(count, "count"), arguments.flag(options.pinned, "pinned")
-  local context = contexts.optional(options.device) or contexts.current()
+  local context = contexts.chosen(options.device)
   return Buffer.adopt(C.mf_buffer_create(context, length, dtypes.optional(dtype), pinned, report))
 end
 

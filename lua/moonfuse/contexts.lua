@@ -231,6 +231,11 @@ function contexts.current()
   return current
 end
 
+--- The context of a `device` option, or the current one if it was left out.
+---@param device any
+---@return mf.Context
+function contexts.chosen(device) return contexts.optional(device) or contexts.current() end
+
 --- The open context that a borrowed pointer points to.
 ---@param borrowed mf.Context
 ---@return mf.Context

@@ -26,10 +26,7 @@ local function images_and_kernel(x, w, kernel_name)
   return images, beside(images, w, kernel_name)
 end
 
-local function optional(images, options, key)
-  if arguments.given(options[key]) then return beside(images, options[key], key) end
-  return nil
-end
+local function optional(images, options, key) return operands.optional(images, options[key], key) end
 
 local conv_options = arguments.options("bias", "stride", "padding", "dilation", "groups")
 

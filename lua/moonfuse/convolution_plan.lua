@@ -68,7 +68,7 @@ local function conv2d(options)
   description.options = windows.options(checked, 1)
   description.groups = arguments.integer(checked.groups, "groups", 1)
   description.dtype = dtypes.optional(checked.dtype)
-  local context = contexts.optional(checked.device) or contexts.current()
+  local context = contexts.chosen(checked.device)
   return Plan.adopt(C.mf_conv2d_plan_create(context, description, errors.report))
 end
 

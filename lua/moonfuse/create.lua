@@ -17,7 +17,7 @@ local create = {}
 
 ---@class mf.CreateOptions
 ---@field dtype? mf.Dtype
----@field device? string
+---@field device? mf.Device
 
 local creation_options = arguments.options("dtype", "device")
 
@@ -122,7 +122,7 @@ end
 function create.astype(x, dtype) return result(C.mf_astype(operands.one(x, "x"), dtypes.required(dtype), report)) end
 
 ---@param x mf.Operand
----@param device string
+---@param device mf.Device
 function create.to(x, device)
   local context = contexts.named(device)
   return result(C.mf_convert(context, operands.one(x, "x", context), C.MF_DEFAULT_DTYPE, report))

@@ -14,7 +14,7 @@ local operands = require "moonfuse.operands"
 
 local type = type
 local is_tensor, adopt, check_garbage = handles.is_tensor, handles.adopt, collector.check
-local given, report, result = arguments.given, errors.report, call.result
+local report, result = errors.report, call.result
 
 local elementwise = {}
 
@@ -23,8 +23,7 @@ local elementwise = {}
 ---@param high? mf.Operand
 function elementwise.clip(x, low, high)
   local source = operands.one(x, "x", operands.context_of(low, "low") or operands.context_of(high, "high"))
-  local lower = given(low) and operands.beside(source, low, "low") or nil
-  local upper = given(high) and operands.beside(source, high, "high") or nil
+  local lower, upper = operands.optional(source, low, "low"), operands.optional(source, high, "high")
   return result(C.mf_clip(source, lower, upper, report))
 end
 

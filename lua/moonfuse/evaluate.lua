@@ -23,12 +23,9 @@ end
 local function evaluate_arguments(values, count)
   local only_tensors = true
   for position = 1, count do
-    local value, kind = values[position], type(values[position])
-    if not is_tensor(value) then
+    if not is_tensor(values[position]) then
+      arguments.tensors(values[position], position)
       only_tensors = false
-      if not (kind == "table" or kind == "number" or kind == "boolean" or arguments.cdata_kind(value)) then
-        arguments.reject("argument " .. position, value, "a tensor or a table of tensors")
-      end
     end
   end
   evaluate_list(only_tensors and values or tensors_in(values))

@@ -51,7 +51,7 @@ local function frequencies(operation)
   return function(n, d, options)
     d, options = arguments.shift_options(d, options)
     options = frequency_options(options)
-    local context, dtype = contexts.optional(options.device) or contexts.current(), dtypes.optional(options.dtype)
+    local context, dtype = contexts.chosen(options.device), dtypes.optional(options.dtype)
     return result(operation(context, arguments.integer(n, "n"), arguments.number(d, "d", 1), dtype, report))
   end
 end

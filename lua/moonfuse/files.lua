@@ -18,7 +18,7 @@ local function csv() return (require "moonfuse.csv") end
 
 ---@class mf.LoadOptions
 ---@field dtype? mf.Dtype
----@field device? string
+---@field device? mf.Device
 ---@field nested? boolean
 ---@field header? boolean
 ---@field columns? (string|integer)[]
@@ -64,7 +64,7 @@ local load = call.define("load", function(path, options)
   local is_csv = C.mf_path_is_csv(arguments.string(path, "path"))
   options = (is_csv and csv().load_options or load_options)(options)
   local dtype, nested = dtypes.optional(options.dtype), arguments.flag(options.nested, "nested")
-  local context = contexts.optional(options.device) or contexts.current()
+  local context = contexts.chosen(options.device)
   local file = check(C.mf_file_open(path, report))
   local succeeded, result = pcall(function()
     return is_csv and csv().read(file, context, dtype, options) or { read_file(file, path, context, dtype, nested) }

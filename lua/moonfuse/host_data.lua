@@ -113,7 +113,7 @@ end
 function host_data.from_pointer(pointer, shape, options)
   local address, bytes = addresses.check(pointer, "pointer", false)
   options = creation_options(options)
-  local dtype, context = dtypes.optional(options.dtype), contexts.optional(options.device) or contexts.current()
+  local dtype, context = dtypes.optional(options.dtype), contexts.chosen(options.device)
   return (create(context, address, bytes, dtype, sizes_of(shape)))
 end
 

@@ -1,10 +1,10 @@
 -- A compiled function inside another, or under `mf.grad`, runs as plain code. Its variables take the sizes of that
 -- call, beside those that the outer function has.
 local call = require "moonfuse.call"
+local contents = require "moonfuse.contents"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
-local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
 local sizes = require "moonfuse.sizes"
 local unwind = require "moonfuse.unwind"
@@ -55,7 +55,7 @@ local function find_places(shape, value, name, places)
     local actual = sizes.formula(value) and sizes.resolve(value) or type(value) == "number" and value or nil
     places[#places + 1] = { size = shape, actual = actual, name = name }
   elseif type(shape) == "table" and (type(value) == "table" or handles.is_tensor(value)) then
-    local actual = type(value) == "table" and value or host.shape(operands.handle(value, name))
+    local actual = type(value) == "table" and value or contents.shape(operands.handle(value, name))
     for key, entry in entries(shape) do find_places(entry, rawget(actual, key), name, places) end
   end
 end

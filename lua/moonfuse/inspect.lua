@@ -2,10 +2,10 @@
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
+local contents = require "moonfuse.contents"
 local contexts = require "moonfuse.contexts"
 local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
-local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
 
 local settled = operands.settled
@@ -13,7 +13,7 @@ local settled = operands.settled
 local inspect = {}
 
 ---@param x mf.Operand
-function inspect.shape(x) return host.shape(settled(x, "x")) end
+function inspect.shape(x) return contents.shape(settled(x, "x")) end
 
 ---@param x mf.Operand
 ---@param axis mf.Integer
@@ -21,7 +21,7 @@ function inspect.size(x, axis)
   local pointer = settled(x, "x")
   local size = C.mf_size(pointer, arguments.integer(axis, "axis"), errors.report)
   errors.check(size >= 0)
-  return host.size(pointer, size)
+  return contents.size(pointer, size)
 end
 
 ---@param x mf.Operand
@@ -29,7 +29,7 @@ end
 function inspect.ndim(x) return (C.mf_tensor_ndim(settled(x, "x"))) end
 
 ---@param x mf.Operand
-function inspect.numel(x) return host.numel(settled(x, "x")) end
+function inspect.numel(x) return contents.numel(settled(x, "x")) end
 
 ---@param x mf.Operand
 function inspect.dtype(x) return dtypes.name_of(settled(x, "x")) end
@@ -41,9 +41,9 @@ function inspect.device(x)
 end
 
 ---@param x mf.Operand
-function inspect.item(x) return host.only_element(settled(x, "x")) end
+function inspect.item(x) return contents.only_element(settled(x, "x")) end
 
 ---@param x mf.Operand
-function inspect.totable(x) return host.elements(settled(x, "x")) end
+function inspect.totable(x) return contents.elements(settled(x, "x")) end
 
 return call.define_all(inspect)

@@ -120,11 +120,11 @@ end
 local prepare_options = arguments.options("device")
 
 --- Compiles now what the first launch would.
----@param options? { device: any }
+---@param options? { device: mf.Device? }
 ---@return mf.Kernel
 function kernel:prepare(options)
   local pointer = Kernel.pointer(self, "self")
-  local context = contexts.optional(prepare_options(options).device) or contexts.current()
+  local context = contexts.chosen(prepare_options(options).device)
   check(C.mf_custom_kernel_prepare(context, pointer, report))
   return self
 end

@@ -126,7 +126,7 @@ function move.pad(x, widths, options)
   if not arguments.given(widths) then arguments.reject("widths", widths, EXPECTED_WIDTHS) end
   local source = operand(x, "x")
   local array, count = pad_widths(widths)
-  local value = arguments.given(options.value) and operands.beside(source, options.value, "value") or nil
+  local value = operands.optional(source, options.value, "value")
   return result(C.mf_pad(source, array, count, pad_mode(options.mode), value, report))
 end
 

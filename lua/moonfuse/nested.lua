@@ -3,24 +3,20 @@ local C = require "moonfuse.library"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local key_order = require "moonfuse.key_order"
 local operands = require "moonfuse.operands"
 
 local is_tensor = handles.is_tensor
 
 local nested = {}
 
-local function key_before(a, b)
-  if type(a) ~= type(b) then return type(a) < type(b) end
-  return (type(a) == "number" or type(a) == "string") and a < b
-end
-
---- The keys under which a table holds tensors or tables. They are sorted so that each run makes the same kernels.
+--- The sorted keys under which a table holds tensors or tables.
 local function keys_to_follow(container)
   local keys = {}
   for key, value in entries(container) do
     if type(value) == "table" or is_tensor(value) then keys[#keys + 1] = key end
   end
-  table.sort(keys, key_before)
+  table.sort(keys, key_order)
   return keys
 end
 

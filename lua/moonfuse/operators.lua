@@ -2,9 +2,9 @@
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
+local contents = require "moonfuse.contents"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
-local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
 local printing = require "moonfuse.printing"
 local selectors = require "moonfuse.selectors"
@@ -19,7 +19,7 @@ local function read_at(x, key)
   if is_tensor(key) then return call.result(C.mf_index_by(source, operands.handle(key, "index"), report)) end
   local is_recorded = tracing.depth > 0 and tracing.is_inside()
   if not is_recorded and selectors.pick_one_element(key, C.mf_tensor_ndim(source)) then
-    return host.element(source, arguments.integers(key, "index"))
+    return contents.element(source, arguments.integers(key, "index"))
   end
   local array, count = selectors.of_key(key)
   return call.result(C.mf_index(source, array, count, report))
@@ -39,7 +39,7 @@ local function length(x)
   local pointer = operands.handle(x, "x")
   local size = C.mf_size(pointer, 1, report)
   check(size >= 0)
-  return host.size(pointer, size)
+  return contents.size(pointer, size)
 end
 
 -- Lua makes a boolean of whatever a comparison returns, and rewrites `a > b` as `b < a`.

@@ -84,7 +84,7 @@ local function matmul(options)
     transpose_b = arguments.flag(options.transpose_b, "transpose_b"),
     tf32 = tf32_choice(options.tf32),
   }
-  local context = contexts.optional(options.device) or contexts.current()
+  local context = contexts.chosen(options.device)
   return MatmulPlan.adopt(C.mf_matmul_plan_create(context, description, report))
 end
 
@@ -145,7 +145,7 @@ local function fft(options)
     shape = shape,
     batch = arguments.integer(options.batch, "batch", 1),
   }
-  local context = contexts.optional(options.device) or contexts.current()
+  local context = contexts.chosen(options.device)
   return FftPlan.adopt(C.mf_fft_plan_create(context, description, report))
 end
 

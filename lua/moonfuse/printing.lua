@@ -1,11 +1,11 @@
 -- The text of a tensor: nested rows in aligned columns, with the middle of long axes left out.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
+local contents = require "moonfuse.contents"
 local contexts = require "moonfuse.contexts"
 local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
 local format = require "moonfuse.format"
-local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
 local selectors = require "moonfuse.selectors"
 
@@ -79,7 +79,7 @@ end
 local function elements_text(pointer, shape, dtype)
   local edge = choose_edge(shape)
   local texts = {}
-  local values = flatten({}, host.elements(keep_edges(pointer, shape, edge)), shape, 1, edge)
+  local values = flatten({}, contents.elements(keep_edges(pointer, shape, edge)), shape, 1, edge)
   for i, value in ipairs(values) do
     texts[i] = format.element(value, dtype, #values == 1 and DIGITS_ALONE or DIGITS_IN_COLUMNS)
   end
@@ -91,11 +91,11 @@ end
 ---@return string
 function printing.text(x)
   local pointer = operands.handle(x, "x")
-  local shape, dtype, sizes = host.shape(pointer), dtypes.name_of(pointer), {}
+  local shape, dtype, sizes = contents.shape(pointer), dtypes.name_of(pointer), {}
   for axis, size in ipairs(shape) do
     sizes[axis] = type(size) == "number" and ("%.0f"):format(size) or tostring(size)
   end
-  local elements = C.mf_tensor_is_traced(pointer) and "traced" or host.numel(pointer) == 0 and "[]"
+  local elements = C.mf_tensor_is_traced(pointer) and "traced" or contents.numel(pointer) == 0 and "[]"
   local text = PREFIX .. (elements or elements_text(pointer, shape, dtype)) .. ","
   local details = ("shape=[%s], dtype=%s, device=%s)"):format(
     table.concat(sizes, ", "), dtype, contexts.name(C.mf_tensor_context(pointer)))

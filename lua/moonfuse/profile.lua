@@ -6,6 +6,7 @@ local call = require "moonfuse.call"
 local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
 local nested = require "moonfuse.nested"
+local unwind = require "moonfuse.unwind"
 
 local check, report = errors.check, errors.report
 
@@ -18,7 +19,7 @@ local check, report = errors.check, errors.report
 ---@field bytes_written integer
 ---@field bandwidth number bytes read and written in a second
 
----- The text ----
+-- ---- The text ----
 
 local HEADINGS = { "kernel", "device", "calls", "total ms", "%", "each us", "read MB", "written MB", "GB/s" }
 local TEXT_COLUMNS = 2
@@ -62,21 +63,21 @@ end
 
 local Profile = { __tostring = text, __concat = function(a, b) return tostring(a) .. tostring(b) end }
 
----- Recording ----
+-- ---- Recording ----
 
 --- A recording holds one C profile for each context, and the failure of any that could not start.
----@class mf.Recording
+---@class mf.ProfileRecording
 ---@field [integer] { profile: any, device: string }
 ---@field failure mf.Failure?
 ---@field join fun(context: mf.Context)
 
----@param recording mf.Recording
+---@param recording mf.ProfileRecording
 local function discard(recording)
   contexts.listen(recording.join, false)
   for i = #recording, 1, -1 do C.mf_profile_release(table.remove(recording, i).profile) end
 end
 
----@return mf.Recording
+---@return mf.ProfileRecording
 local function start_recording()
   local recording = {}
   function recording.join(context)
@@ -88,8 +89,7 @@ local function start_recording()
     end
   end
   -- A coroutine may be abandoned inside `f`.
-  recording.guard = newproxy(true)
-  getmetatable(recording.guard).__gc = function() discard(recording) end
+  recording.guard = unwind.guard(function() discard(recording) end)
   for _, context in ipairs(contexts.opened()) do recording.join(context) end
   contexts.listen(recording.join, true)
   return recording
@@ -108,7 +108,7 @@ local function add_rows(rows, part)
   end
 end
 
----@param recording mf.Recording
+---@param recording mf.ProfileRecording
 local function finish(recording, results)
   nested.evaluate(nested.tensors_in(results))
   if recording.failure then error(recording.failure) end
@@ -120,15 +120,11 @@ end
 
 local function record(recording, f, ...) return call.run("profile", finish, recording, { f(...) }) end
 
-local function check_function(f)
-  arguments.callable(f, "f")
-end
-
 --- Calls `f(...)` once and evaluates its results. Gives a row for each kernel and library call, slowest first.
 ---@param f function
 ---@return mf.ProfileRow[]
 local function profile(f, ...)
-  call.run("profile", check_function, f)
+  call.run("profile", arguments.callable, f, "f")
   local recording = start_recording()
   local succeeded, result = pcall(record, recording, f, ...)
   discard(recording)

@@ -30,7 +30,7 @@ end
 local function draw(distribution, shape, first, second, options)
   local listed, ndim = arguments.sizes(shape, "shape")
   local dtype = dtypes.optional(options.dtype)
-  local context = contexts.optional(options.device) or contexts.current()
+  local context = contexts.chosen(options.device)
   return result(distribution(context, generator(), listed, ndim, first, second, dtype, report))
 end
 
@@ -49,7 +49,7 @@ end
 
 local uniform_options = arguments.options("low", "high", "dtype", "device")
 
----@param ... mf.Shape|{ low: number?, high: number?, dtype: mf.Dtype?, device: string? }
+---@param ... mf.Shape|{ low: number?, high: number?, dtype: mf.Dtype?, device: mf.Device? }
 function random.uniform(...)
   local shape, options = arguments.trailing_list(0, true, ...)
   options = uniform_options(options)
@@ -58,7 +58,7 @@ end
 
 local normal_options = arguments.options("mean", "std", "dtype", "device")
 
----@param ... mf.Shape|{ mean: number?, std: number?, dtype: mf.Dtype?, device: string? }
+---@param ... mf.Shape|{ mean: number?, std: number?, dtype: mf.Dtype?, device: mf.Device? }
 function random.normal(...)
   local shape, options = arguments.trailing_list(0, true, ...)
   options = normal_options(options)
@@ -83,7 +83,7 @@ end
 function random.permutation(n, options)
   n, options = arguments.size(n, "n"), integers_options(options)
   local dtype = dtypes.optional(options.dtype)
-  local context = contexts.optional(options.device) or contexts.current()
+  local context = contexts.chosen(options.device)
   return result(C.mf_random_permutation(context, generator(), n, dtype, report))
 end
 

@@ -3,9 +3,9 @@ local ffi = require "ffi"
 local C = require "moonfuse.library"
 local arguments = require "moonfuse.arguments"
 local call = require "moonfuse.call"
+local contents = require "moonfuse.contents"
 local dtypes = require "moonfuse.dtypes"
 local errors = require "moonfuse.errors"
-local host = require "moonfuse.host"
 local operands = require "moonfuse.operands"
 local sizes = require "moonfuse.sizes"
 
@@ -47,7 +47,7 @@ local function reduction(op, name)
     local struct = given(options) and to_struct(checked_options(options)) or nil
     local pointer = C.mf_reduce(op, source, list, count, struct, errors.report)
     if GIVES_BOOLEAN[name] and not (list or struct or sizes.current()) then
-      return host.only_element(operands.temporary(pointer))
+      return contents.only_element(operands.temporary(pointer))
     end
     return call.result(pointer)
   end

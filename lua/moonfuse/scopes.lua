@@ -115,16 +115,12 @@ local function leave(thread, scope, outer, succeeded, ...)
   return ...
 end
 
-local function check_function(f)
-  arguments.callable(f, "f")
-end
-
 --- Calls `f(...)` and returns its results. Then, or if it fails, frees the tensors that it made, except those in
 --- its results or its error and those given to `mf.keep`.
 ---@param f function
 ---@return any ...
 function scopes.scope(f, ...)
-  call.run("scope", check_function, f)
+  call.run("scope", arguments.callable, f, "f")
   local thread = running() or MAIN_THREAD
   local outer = innermost[thread]
   local scope = table.remove(spare) or setmetatable({ count = 0, compact_at = LEAST_TO_COMPACT }, WEAK_VALUES)
@@ -134,14 +130,7 @@ function scopes.scope(f, ...)
 end
 
 local function keep_all(...)
-  for position = 1, select("#", ...) do
-    local value = select(position, ...)
-    local kind = type(value)
-    if not (is_tensor(value) or kind == "table" or kind == "number" or kind == "boolean"
-        or arguments.cdata_kind(value)) then
-      arguments.reject("argument " .. position, value, "a tensor or a table of tensors")
-    end
-  end
+  for position = 1, select("#", ...) do arguments.tensors(select(position, ...), position) end
   local tensors = reachable(...)
   for tensor in entries(tensors) do operands.handle(tensor, "x") end
   for tensor in entries(tensors) do handles.keep(tensor) end

@@ -6,6 +6,7 @@ local arguments = require "moonfuse.arguments"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local key_order = require "moonfuse.key_order"
 local sizes = require "moonfuse.sizes"
 
 local given, is_tensor, loadstring = arguments.given, handles.is_tensor, loadstring
@@ -22,11 +23,6 @@ local signature = {}
 ---@field has_inputs? boolean
 
 local MAX_ARGUMENTS, MAX_NESTING, MAX_VALUES = 100, 64, 16384
-
-local function key_before(a, b)
-  if type(a) ~= type(b) then return type(a) < type(b) end
-  return (type(a) == "number" or type(a) == "string") and a < b
-end
 
 local function entry_name(name, key)
   return type(key) == "string" and name .. "." .. key or ("%s[%s]"):format(name, type(key) == "number" and key or "?")
@@ -47,7 +43,7 @@ local function pattern_of(value, name, shape, is_static, depth, budget)
   errors.check_limit("nesting", depth, MAX_NESTING)
   pattern.keys, pattern.entries, pattern.has_inputs = {}, {}, false
   for key in entries(value) do pattern.keys[#pattern.keys + 1] = key end
-  table.sort(pattern.keys, key_before)
+  table.sort(pattern.keys, key_order)
   for i, key in ipairs(pattern.keys) do
     local entry = pattern_of(rawget(value, key), entry_name(name, key), shape and rawget(shape, key), is_static,
       depth + 1, budget)

@@ -88,10 +88,10 @@ function streams.from_options(options) return streams.optional(only_stream(optio
 local stream_options = arguments.options("device")
 
 streams.functions = call.define_all {
-  ---@param options? { device: any }
+  ---@param options? { device: mf.Device? }
   ---@return mf.Stream
   stream = function(options)
-    local context = contexts.optional(stream_options(options).device) or contexts.current()
+    local context = contexts.chosen(stream_options(options).device)
     return Stream.adopt(C.mf_stream_create(context, report))
   end,
 }

@@ -4,6 +4,7 @@ local arguments = require "moonfuse.arguments"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local key_order = require "moonfuse.key_order"
 
 local is_tensor = handles.is_tensor
 
@@ -13,11 +14,6 @@ local trees = {}
 ---@alias mf.TreePath (string|number)[] the keys that lead to a tensor
 
 local MAX_NESTING = 64
-
-local function key_before(a, b)
-  if type(a) ~= type(b) then return type(a) == "number" end
-  return a < b
-end
 
 --- The sorted keys under which a table holds tensors or tables.
 local function branches(container, param)
@@ -30,7 +26,7 @@ local function branches(container, param)
       keys[#keys + 1] = key
     end
   end
-  table.sort(keys, key_before)
+  table.sort(keys, key_order)
   return keys
 end
 

@@ -6,7 +6,9 @@ local complete = {}
 
 local MAX_LISTED = 300
 local INDENT, GAP = "  ", 2
-local COMMANDS = { help = true, quit = true, time = true }
+
+--- What may follow ":" at the start of a line.
+complete.COMMANDS = { help = true, quit = true, time = true }
 
 --- The names that may follow `tokens[last]`, as keys.
 local function choices_after(tokens, last, variables)
@@ -16,7 +18,7 @@ local function choices_after(tokens, last, variables)
     for word in pairs(lexer.KEYWORDS) do choices[word] = true end
     return choices
   end
-  if last == 1 then return separator == ":" and COMMANDS or {} end
+  if last == 1 then return separator == ":" and complete.COMMANDS or {} end
   local keys = members.path_ending_at(tokens, last - 1)
   -- Only running the code would tell what a call gives, and here it is most often a tensor.
   if not keys and separator == ":" then return members.of_tensors end

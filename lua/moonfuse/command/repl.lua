@@ -22,7 +22,6 @@ local repl = {}
 ---@alias mf.Paint fun(style: "strong"|"faint"|"error"|"prompt", text: string): string
 
 local STYLES = { strong = "1", faint = "2", error = "1;31", prompt = "1;32" }
-local COMMANDS = { help = true, quit = true, time = true }
 -- Words from other prompts, which stand for commands unless they are variables.
 local HABITS = { exit = "quit", help = "help", quit = "quit" }
 local stdout, stderr, jit_off, eval, sync, clock = io.stdout, io.stderr, jit.off, mf.eval, mf.sync, mf.clock
@@ -74,7 +73,7 @@ function Session:is_continued()
     if line:find("%S") and not line:find("^%s*%-%-") then
       local word = line:match("^%s*([%w_]+)")
       if word then return word == "and" or word == "or" end
-      if COMMANDS[line:match("^%s*:(%a+)%f[%s%z]")] then return false end
+      if complete.COMMANDS[line:match("^%s*:(%a+)%f[%s%z]")] then return false end
       -- Unless it is indented, a minus starts an expression to print.
       return line:find("^%s*[+*/%%^:<>=~,]") or line:find("^%s+%-") or line:find("^%s*%.%D")
     end

@@ -1,4 +1,4 @@
--- Brings a tensor's shape and elements to the host as Lua values.
+-- A tensor's shape and elements, as Lua values.
 local ffi = require "ffi"
 local C = require "moonfuse.library"
 local errors = require "moonfuse.errors"
@@ -6,7 +6,7 @@ local sizes = require "moonfuse.sizes"
 
 local check, report = errors.check, errors.report
 
-local host = {}
+local contents = {}
 
 ---@alias mf.Value number|boolean|ffi.cdata*
 
@@ -63,36 +63,36 @@ local function reader_of(pointer) return READERS[tonumber(C.mf_tensor_dtype(poin
 ---@param pointer mf.Pointer
 ---@param size ffi.cdata*
 ---@return integer
-function host.size(pointer, size)
+function contents.size(pointer, size)
   local number = tonumber(size) --[[@as integer]]
   return number < LEAST_SYMBOLIC and number or sizes.from_c(C.mf_tensor_context(pointer), size)
 end
 
 ---@param pointer mf.Pointer
 ---@return integer[]
-function host.shape(pointer)
+function contents.shape(pointer)
   local shape, listed = {}, C.mf_tensor_shape(pointer)
-  for axis = 1, C.mf_tensor_ndim(pointer) do shape[axis] = host.size(pointer, listed[axis - 1]) end
+  for axis = 1, C.mf_tensor_ndim(pointer) do shape[axis] = contents.size(pointer, listed[axis - 1]) end
   return shape
 end
 
 ---@param pointer mf.Pointer
 ---@return integer
-function host.numel(pointer) return host.size(pointer, C.mf_tensor_numel(pointer)) end
+function contents.numel(pointer) return contents.size(pointer, C.mf_tensor_numel(pointer)) end
 
 --- The element at one index for each axis.
 ---@param pointer mf.Pointer
 ---@param indices mf.Array
 ---@param ndim integer
 ---@return mf.Value
-function host.element(pointer, indices, ndim)
+function contents.element(pointer, indices, ndim)
   local how, words = reader_of(pointer), Words(2)
   check(C.mf_read_element(pointer, indices, ndim, words, how.bytes, how.dtype, report))
   return how.get(words, 0)
 end
 
 local function read_all(pointer, how)
-  local bytes = host.numel(pointer) * how.bytes
+  local bytes = contents.numel(pointer) * how.bytes
   local words = Words(math.ceil(bytes / 8))
   check(C.mf_read(pointer, words, bytes, how.dtype, report))
   return words
@@ -101,12 +101,12 @@ end
 --- The element of a tensor that has only one.
 ---@param pointer mf.Pointer
 ---@return mf.Value
-function host.only_element(pointer)
+function contents.only_element(pointer)
   check(C.mf_tensor_check_readable(pointer, report))
-  local count, how = host.numel(pointer), reader_of(pointer)
+  local count, how = contents.numel(pointer), reader_of(pointer)
   if count ~= 1 then
     errors.fail("LENGTH_MISMATCH", { operand = "x", expected = 1, actual = count },
-      ("x must have one element, got %.17g in shape [%s]"):format(count, table.concat(host.shape(pointer), ", ")))
+      ("x must have one element, got %.17g in shape [%s]"):format(count, table.concat(contents.shape(pointer), ", ")))
   end
   return how.get(read_all(pointer, how), 0)
 end
@@ -138,9 +138,9 @@ end
 --- Every element, in nested lists. Rank 0 gives the value itself.
 ---@param pointer mf.Pointer
 ---@return table|mf.Value
-function host.elements(pointer)
+function contents.elements(pointer)
   check(C.mf_tensor_check_readable(pointer, report))
-  local shape, how = host.shape(pointer), reader_of(pointer)
+  local shape, how = contents.shape(pointer), reader_of(pointer)
   errors.check_limit("bytes of Lua tables", bytes_as_tables(shape, how), MAX_TABLE_BYTES)
   local words = read_all(pointer, how)
   if #shape == 0 then return how.get(words, 0) end
@@ -153,7 +153,7 @@ end
 ---@param dtype any its `mf_dtype`
 ---@param count integer
 ---@return mf.Value[]
-function host.list(read, pointer, dtype, count)
+function contents.list(read, pointer, dtype, count)
   local shape, how = { count }, READERS[tonumber(dtype)]
   errors.check_limit("bytes of Lua tables", bytes_as_tables(shape, how), MAX_TABLE_BYTES)
   local words = Words(math.ceil(count * how.bytes / 8))
@@ -161,4 +161,4 @@ function host.list(read, pointer, dtype, count)
   return nest(words, how.get, shape, 1, 0) --[[@as mf.Value[] ]]
 end
 
-return host
+return contents
