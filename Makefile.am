@@ -490,12 +490,26 @@ simulator:
 	@echo "The simulator needs the CUDA toolkit, which configure did not find." >&2; exit 1
 endif
 
+# ---- The injector of faults, and a library with planted bugs, for scripts/test-faults ----
+
+faults_sources = $(call in_sources,tests/faults/*.c)
+link_for_faults = $(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl
+
+faults/injector.so: $(filter-out %/planted.c,$(wildcard $(srcdir)/tests/faults/*.[ch]))
+	$(AM_V_CCLD)$(link_for_faults)
+
+faults/planted.so: $(srcdir)/tests/faults/planted.c
+	$(AM_V_CCLD)$(link_for_faults)
+
+faults: faults/injector.so faults/planted.so
+	@:
+
 clean-local:
-	rm -rf cudasim tidy $(cudasim_tests)
+	rm -rf cudasim faults tidy $(cudasim_tests)
 
 # ---- clang-tidy, with the flags of the build ----
 
-tidy: $(patsubst %,tidy/%.passed,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(cudasim_sources) $(cudasim_tests:=.c))))
+tidy: $(patsubst %,tidy/%.passed,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(faults_sources) $(cudasim_sources) $(cudasim_tests:=.c))))
 	@:
 
 # A file is checked again only once it, a header that it includes or the settings have changed.
@@ -506,7 +520,7 @@ tidy/%.passed: $(srcdir)/% $(wildcard $(srcdir)/.clang-tidy $(srcdir)/src/*/.cla
 
 -include $(wildcard tidy/*/*/*.d)
 
-.PHONY: in-tree simulator test-programs tidy
+.PHONY: faults in-tree simulator test-programs tidy
 
 # ---- Cleaning and distribution ----
 
@@ -516,7 +530,7 @@ CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
 # scripts/check-install notices a tracked file that is missing here. A folder goes in whole.
 EXTRA_DIST = $(call in_sources,.busted .ci .clang-format .clang-tidy .gitignore .luacheckrc .luarc.json *.rockspec \
   pyproject.toml bench docs examples julia kernels scripts src/*/*.h src/*/.clang-tidy tests/c/*.h tests/c/*.cpp \
-  tests/c/cudasim_*_test.c tests/cudasim tests/fixtures tests/python tests/spec tests/support) \
+  tests/c/cudasim_*_test.c tests/cudasim tests/faults tests/fixtures tests/python tests/spec tests/support) \
   $(patsubst $(srcdir)/%,%,$(lua_files) $(command_files))
 
 dist-hook:

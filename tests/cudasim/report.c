@@ -17,6 +17,7 @@ typedef struct tally {
 
 static tally tallies[MAX_TALLIES];
 static int tally_count;
+static long violations, unreleased;
 static bool has_failed, leaks_are_excused;
 static pid_t watched_process;
 
@@ -25,7 +26,10 @@ static void print_line(const char *function, const char *format, va_list argumen
   // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): every caller has started it
   vsnprintf(text, sizeof text, format, arguments);
   fprintf(stderr, "cudasim: %s: %s\n", function, text);
+  violations++;
 }
+
+long sim_violations(void) { return violations; }
 
 #define PRINT_LINE(function, format)         \
   do {                                       \
@@ -68,6 +72,14 @@ void sim_count(CUcontext context, const char *kind, int change) {
   if (found == tallies + MAX_TALLIES) sim_die("there are too many kinds of object to count");
   if (found == tallies + tally_count) tallies[tally_count++] = (tally){context, kind, 0};
   found->live += change;
+  unreleased += change;
+}
+
+long sim_unreleased(void) {
+  long count = unreleased;
+  for (CUdevice device = 0; device < sim_get_settings()->devices; device++)
+    count += sim_context_of(device)->references;
+  return count;
 }
 
 void sim_excuse_leaks(void) { leaks_are_excused = true; }

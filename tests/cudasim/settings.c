@@ -17,6 +17,7 @@ typedef struct planned_fault {
 static sim_settings settings;
 static planned_fault call_faults[MAX_FAULTS], launch_fault = {.status = CUDA_ERROR_ILLEGAL_ADDRESS};
 static int call_fault_count;
+static int (*fault_source)(const char *function);
 
 static const char *variable(const char *name) {
   const char *value = getenv(name);
@@ -102,8 +103,13 @@ static bool is_needed_to_release(const char *function) {
   return false;
 }
 
+void sim_set_fault_source(int (*source)(const char *function)) {
+  fault_source = source;
+  sim_excuse_leaks();
+}
+
 int sim_next_call_fault(const char *function) {
-  int status = 0;
+  int status = fault_source ? fault_source(function) : 0;
   for (int i = 0; i < call_fault_count; i++)
     if (sim_is_named(call_faults[i].function, function) && is_due(&call_faults[i]))
       status = call_faults[i].status;

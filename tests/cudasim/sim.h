@@ -55,6 +55,13 @@ void sim_leave(const sim_call *call);
 /* For tests: how often the function, which needs no _v2, has been called. It takes the lock by itself. */
 long sim_calls_of(const char *function);
 
+/* For tests/faults: `source` is asked for the status of every call, and 0 lets it go on. Leaks are then the
+ * test's to judge, by the number of objects and retained contexts that have never been released. */
+void sim_set_fault_source(int (*source)(const char *function));
+long sim_unreleased(void);
+/* How many have been reported. */
+long sim_violations(void);
+
 /* ---- Violations and leaks ---- */
 
 /* Prints "cudasim: FUNCTION: ..." for a violation that the caller goes on to report with a status. */
