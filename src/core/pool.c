@@ -3,6 +3,7 @@
 #include "core/context.h"
 #include "core/error.h"
 #include "core/loan.h"
+#include "core/poison.h"
 
 enum { SMALLEST_BLOCK = 256, STEPS_PER_DOUBLING = 8, IDLE_ALLOWANCE = 64 << 20 };
 
@@ -152,8 +153,12 @@ mf_block *mf_pool_take(mf_context *context, size_t bytes, mf_error *error) {
   if (!*idle) mf_loans_collect(context);
   if (!*idle) mf_queues_poll(context);
   mf_block *block = *idle;
-  if (block) leave_pool(context, block);
-  return put_to_use(context, block ? block : new_block(context, capacity, bytes, false, error));
+  if (block)
+    leave_pool(context, block);
+  else
+    block = new_block(context, capacity, bytes, false, error);
+  mf_block_expose(context, block, bytes);
+  return put_to_use(context, block);
 }
 
 mf_block *mf_pool_take_again(mf_context *context, const void *data, size_t bytes) {
@@ -162,6 +167,7 @@ mf_block *mf_pool_take_again(mf_context *context, const void *data, size_t bytes
   for (int i = 0; block && block->data != data && i < LONGEST_SEARCH; i++) block = block->next_of_class;
   if (!block || block->data != data || !fits_limit(context, block->capacity)) return NULL;
   leave_pool(context, block);
+  mf_block_expose(context, block, bytes);
   return put_to_use(context, block);
 }
 
@@ -204,6 +210,7 @@ void mf_block_release(mf_context *context, mf_block *block) {
     return;
   }
   block->is_shared = false;
+  mf_block_expose(context, block, 0);
   mf_pool *pool = &context->pool;
   mf_block **list = idle_list(pool, block->capacity);
   block->previous_of_class = block->newer = NULL;

@@ -2,6 +2,7 @@
 
 #include "core/context.h"
 #include "core/error.h"
+#include "core/poison.h"
 
 /* Pieces of work on one stream between looks at what has finished. */
 enum { POLL_PERIOD = 32 };
@@ -237,6 +238,7 @@ mf_block *mf_queue_scratch(mf_context *context, size_t bytes, mf_error *error) {
   for (size_t i = 0; i < queue->scratch.count; i++) {
     mf_block *block = queue->scratch.items[i];
     if (block->references > 1 || block->capacity < bytes) continue;
+    mf_block_expose(context, block, bytes);
     block->references++;
     return block;
   }

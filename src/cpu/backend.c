@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "core/error.h"
+#include "core/poison.h"
 #include "cpu/attention.h"
 #include "cpu/order.h"
 #include "cpu/program.h"
@@ -42,19 +43,29 @@ static void *map_huge(size_t bytes, int64_t serial) {
   if (lead) munmap(region, lead);
   munmap(region + lead + length, HUGE_PAGE - lead);
   madvise(region + lead, length, MADV_HUGEPAGE);
+  mf_expose(region + lead, 0, length);
   return region + lead + serial * STAGGER_STEP % STAGGER_BYTES;
 }
 
+static void unmap_huge(void *data, size_t bytes) {
+  char *start = (char *)data - (uintptr_t)data % HUGE_PAGE;
+  size_t length = bytes + STAGGER_BYTES;
+  mf_expose(start, length, length);
+  munmap(start, length);
+}
+
 static bool allocate(mf_context *context, size_t bytes, void **data, mf_error *error) {
-  *data = bytes >= HUGE_PAGE ? map_huge(bytes, context->stats.allocations)
-                             : aligned_alloc(CACHE_LINE, (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE);
+  size_t rounded = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+  *data =
+      bytes >= HUGE_PAGE ? map_huge(bytes, context->stats.allocations) : aligned_alloc(CACHE_LINE, rounded);
+  if (*data) mf_expose(*data, bytes, rounded);
   return *data || mf_fail_device_memory(context, bytes, error);
 }
 
 static void deallocate(mf_context *context, void *data, size_t bytes) {
   (void)context;
   if (bytes >= HUGE_PAGE)
-    munmap((char *)data - (uintptr_t)data % HUGE_PAGE, bytes + STAGGER_BYTES);
+    unmap_huge(data, bytes);
   else
     free(data);
 }

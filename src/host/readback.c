@@ -1,6 +1,7 @@
 /* Copies to the host that nothing waits for. They run on the context's own stream, so later writes to the
  * tensor follow them without a reference to its memory. */
 #include "core/integers.h"
+#include "core/poison.h"
 #include "explicit/objects.h"
 #include "host/memory.h"
 #include "schedule/evaluate.h"
@@ -39,6 +40,7 @@ void mf_readback_release(mf_readback *readback) {
 static mf_block *room_for(const mf_readback *readback, size_t bytes, mf_error *error) {
   mf_block *block = readback->block;
   if (block && block->capacity >= bytes) {
+    mf_block_expose(readback->context, block, block->capacity);
     block->references++;
     return block;
   }

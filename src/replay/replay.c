@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/integers.h"
+#include "core/poison.h"
 #include "replay/recording.h"
 
 bool mf_recording_load(mf_recording *recording, mf_error *error) {
@@ -66,12 +67,15 @@ static size_t workspace_bytes(const mf_recording *recording) {
 /* A block that is outgrown doubles, within `most`, so that a rising variable seldom allocates. */
 static bool provide(mf_context *context, mf_block **block, int64_t bytes, int64_t most, mf_error *error) {
   int64_t capacity = *block ? (int64_t)(*block)->capacity : 0;
-  if (bytes <= capacity) return true;
-  mf_block_release(context, *block);
-  int64_t doubled = mf_smaller(2 * capacity, most);
-  *block = doubled > bytes ? mf_block_acquire(context, (size_t)doubled, NULL) : NULL;
-  if (!*block) *block = mf_block_acquire(context, (size_t)bytes, error);
-  return *block != NULL;
+  if (bytes > capacity) {
+    mf_block_release(context, *block);
+    int64_t doubled = mf_smaller(2 * capacity, most);
+    *block = doubled > bytes ? mf_block_acquire(context, (size_t)doubled, NULL) : NULL;
+    if (!*block) *block = mf_block_acquire(context, (size_t)bytes, error);
+    if (!*block) return false;
+  }
+  mf_block_expose(context, *block, (size_t)bytes);
+  return true;
 }
 
 /* A tensor that is written whole has by now given up the block of two calls ago. Taking that very one makes
