@@ -299,6 +299,7 @@ check_PROGRAMS = \
   tests/c/math_sweep_test \
   tests/c/math_test \
   tests/c/monitor_test \
+  tests/c/parallel_contexts_test \
   tests/c/workers_test
 
 # ---- The library ----
@@ -424,6 +425,14 @@ TESTS = $(check_PROGRAMS) $(cplusplus_test)
 test-programs: $(TESTS) $(cudasim_tests)
 	@:
 
+# ---- The fuzzers, which need the compiler and the flags that scripts/sanitize gives ----
+
+fuzzer_sources = $(call in_sources,tests/fuzz/*.c)
+
+$(fuzzer_sources:.c=): %: $(srcdir)/%.c $(wildcard $(srcdir)/tests/fuzz/*.h) libinternal.la
+	$(AM_V_at)$(MKDIR_P) $(@D) && $(COMPILE) -c -o $@.o $<
+	$(AM_V_CCLD)$(LINK) -fsanitize=fuzzer $@.o libinternal.la
+
 # ---- The CUDA simulator, in cudasim/. Only the tests use it, so `make` leaves it out. ----
 
 if WITH_CUDA
@@ -509,7 +518,8 @@ clean-local:
 
 # ---- clang-tidy, with the flags of the build ----
 
-tidy: $(patsubst %,tidy/%.passed,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(faults_sources) $(cudasim_sources) $(cudasim_tests:=.c))))
+tidy: $(patsubst %,tidy/%.passed,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(faults_sources) $(cudasim_sources) $(cudasim_tests:=.c) \
+  $(fuzzer_sources))))
 	@:
 
 # A file is checked again only once it, a header that it includes or the settings have changed.
@@ -530,7 +540,7 @@ CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
 # scripts/check-install notices a tracked file that is missing here. A folder goes in whole.
 EXTRA_DIST = $(call in_sources,.busted .ci .clang-format .clang-tidy .gitignore .luacheckrc .luarc.json *.rockspec \
   pyproject.toml bench docs examples julia kernels scripts src/*/*.h src/*/.clang-tidy tests/c/*.h tests/c/*.cpp \
-  tests/c/cudasim_*_test.c tests/cudasim tests/faults tests/fixtures tests/python tests/spec tests/support) \
+  tests/c/cudasim_*_test.c tests/cudasim tests/faults tests/fixtures tests/fuzz tests/python tests/sanitize tests/spec tests/support) \
   $(patsubst $(srcdir)/%,%,$(lua_files) $(command_files))
 
 dist-hook:

@@ -33,6 +33,16 @@ need_build_tools() {
   need_library libedit libedit-dev
 }
 
+# install_numpy FOLDER: in a Python environment there. Debian 12's NumPy predates DLPack's versioned struct.
+install_numpy() {
+  local numpy=numpy==2.4.6 stamp=$1/installed
+  [[ ! -f $stamp || $(<"$stamp") != "$numpy" ]] || return 0
+  need_command python3
+  install_missing
+  create_venv "$1" "$numpy"
+  echo "$numpy" >"$stamp"
+}
+
 # locked COMMAND...: one at a time in a checkout, whose build folders all share the files that Autotools
 # generates.
 locked() {

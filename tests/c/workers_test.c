@@ -14,11 +14,7 @@
 #include <unistd.h>
 
 /* The sanitizers start threads and reserve address space of their own. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-enum { IS_SANITIZED = true };
-#else
-enum { IS_SANITIZED = false };
-#endif
+static bool is_sanitized(void) { return getenv("MOONFUSE_TEST_SANITIZED") != NULL; }
 
 enum { MAX_ITEMS = 1000, DEADLINE_SECONDS = 120 };
 
@@ -202,7 +198,7 @@ int main(void) {
   RUN(sleeps_when_idle_and_wakes_for_work);
   RUN(adopts_the_rounding_mode);
   RUN(leaves_signals_to_the_caller);
-  if (!IS_SANITIZED) {
+  if (!is_sanitized()) {
     RUN(survives_a_fork);
     RUN(reports_threads_that_cannot_start);
   }
