@@ -502,7 +502,7 @@ endif
 # ---- The injector of faults, and a library with planted bugs, for scripts/test-faults ----
 
 faults_sources = $(call in_sources,tests/faults/*.c)
-link_for_faults = $(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -o $@ $(filter %.c,$^) -ldl
+link_for_faults = $(MKDIR_P) $(@D) && $(COMPILE) -fPIC -shared $(LDFLAGS) -Wl,-z,nodelete -o $@ $(filter %.c,$^) -ldl
 
 faults/injector.so: $(filter-out %/planted.c,$(wildcard $(srcdir)/tests/faults/*.[ch]))
 	$(AM_V_CCLD)$(link_for_faults)

@@ -158,7 +158,7 @@ end
 
 ---@param context mf.Context one that a script created
 local function close(context)
-  local copy = ffi.cast("mf_context *", context)
+  local copy = ffi.new("mf_context *", context) -- a cast to its own type would give the original
   unwind.complete(function()
     accounts[context], created[context] = nil, nil
     closed[copy] = setmetatable({ [context] = true }, WEAK_KEYS)
