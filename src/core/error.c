@@ -1,5 +1,6 @@
 #include "core/error.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -130,6 +131,7 @@ bool mf_fail_internal(mf_error *error, const char *stage, const char *reason) {
 }
 
 bool mf_fail_io(mf_error *error, const char *doing, const char *path, int number) {
+  if (number == ENOMEM) return mf_fail_host_memory(error, 0);
   char buffer[128];
   return MF_FAIL(error, MF_IO_ERROR, "cannot {} {}: {}", MF_TEXT(NULL, doing), MF_TEXT("path", path),
                  MF_TEXT(NULL, strerror_r(number, buffer, sizeof buffer)), MF_INT("errno", number));
