@@ -58,13 +58,13 @@ INLINED void NAMED(multiply_run)(REAL *to, const REAL *from, const REAL *factors
   }
 }
 
-FOR_EACH_PROCESSOR static void NAMED(multiply)(void *to, const void *from, const void *factors,
-                                               int64_t count) {
+MF_FOR_EACH_PROCESSOR static void NAMED(multiply)(void *to, const void *from, const void *factors,
+                                                  int64_t count) {
   NAMED(multiply_run)(to, from, factors, NULL, count);
 }
 
-FOR_EACH_PROCESSOR static void NAMED(twiddle)(void *to, const void *from, const void *fine,
-                                              const void *coarse, int64_t count) {
+MF_FOR_EACH_PROCESSOR static void NAMED(twiddle)(void *to, const void *from, const void *fine,
+                                                 const void *coarse, int64_t count) {
   for (int64_t i = 0; i < count; i += MF_FINE_TWIDDLES) {
     const REAL *common = (const REAL *)coarse + 2 * (i / MF_FINE_TWIDDLES);
     NAMED(multiply_run)
@@ -75,7 +75,7 @@ FOR_EACH_PROCESSOR static void NAMED(twiddle)(void *to, const void *from, const 
 
 /* With a = from[k] and b = conj(from[half - k]), to[k] and conj(to[half - k]) are (a + b) +- turn (a - b),
  * halved going forward. */
-FOR_EACH_PROCESSOR static void NAMED(untangle)(void *target, const void *source, const mf_tangle *tangle) {
+MF_FOR_EACH_PROCESSOR static void NAMED(untangle)(void *target, const void *source, const mf_tangle *tangle) {
   REAL *to = target;
   const REAL *from = source, *turns = tangle->turns, *common = tangle->common;
   const REAL scale = tangle->is_inverse ? 1 : 0.5F;
@@ -115,8 +115,8 @@ FOR_EACH_PROCESSOR static void NAMED(untangle)(void *target, const void *source,
 }
 
 /* Rows i and prime - i share their cosines and sines, and so do frequencies k and prime - k. */
-FOR_EACH_PROCESSOR static void NAMED(sum_columns)(void *target, const void *source, const void *waves,
-                                                  int64_t prime, int64_t columns) {
+MF_FOR_EACH_PROCESSOR static void NAMED(sum_columns)(void *target, const void *source, const void *waves,
+                                                     int64_t prime, int64_t columns) {
   const int64_t pairs = prime / 2;
   VECTOR sums[MF_LARGEST_SUMMED / 2], differences[MF_LARGEST_SUMMED / 2], first;
   for (int64_t column = 0; column < columns; column++) {
@@ -153,8 +153,10 @@ FOR_EACH_PROCESSOR static void NAMED(sum_columns)(void *target, const void *sour
   }
 }
 
-FOR_EACH_PROCESSOR static void NAMED(gather)(const mf_strip *strip) { exchange(*strip, NUMBER_BYTES, true); }
-FOR_EACH_PROCESSOR static void NAMED(scatter)(const mf_strip *strip) {
+MF_FOR_EACH_PROCESSOR static void NAMED(gather)(const mf_strip *strip) {
+  exchange(*strip, NUMBER_BYTES, true);
+}
+MF_FOR_EACH_PROCESSOR static void NAMED(scatter)(const mf_strip *strip) {
   exchange(*strip, NUMBER_BYTES, false);
 }
 

@@ -1,15 +1,12 @@
 #include "cpu/fft_steps.h"
 
+#include "cpu/clones.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "core/integers.h"
 
-#if defined(__x86_64__) && defined(__GLIBC__)
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_PROCESSOR
-#endif
 #define INLINED __attribute__((always_inline)) static inline
 
 typedef float floats __attribute__((vector_size(32), aligned(4), may_alias));

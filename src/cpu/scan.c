@@ -8,14 +8,9 @@
 #include <string.h>
 
 #include "core/integers.h"
+#include "cpu/clones.h"
 #include "cpu/cpu.h"
 #include "cpu/order.h"
-
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 enum { STRIP_WIDTH = 512, CHUNK_ELEMENTS = 1 << 16, SHORTEST_CHUNK = 256, FEW_STRIPS = 32 };
 
@@ -36,7 +31,7 @@ typedef void stretch_scan(const stretch *s, total *carries);
 
 /* A lone column goes four elements at a time, so that only one addition in four waits for the one before. */
 #define DEFINE_SUM(name, T, Sum, member)                                                         \
-  VECTORISED static void name(const stretch *s, total *restrict carries) {                       \
+  MF_FOR_EACH_PROCESSOR static void name(const stretch *s, total *restrict carries) {            \
     const T *x = s->job->inputs[0].data;                                                         \
     __typeof__(T) *y = s->job->output.data;                                                      \
     const int64_t step = s->step, width = s->width;                                              \

@@ -7,15 +7,10 @@
 #include <string.h>
 
 #include "core/integers.h"
+#include "cpu/clones.h"
 #include "cpu/cpu.h"
 #include "cpu/radix.h"
 #include "cpu/value_sort.h"
-
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 enum {
   BUCKETS = 1 << MF_SORT_BUCKET_BITS,
@@ -38,8 +33,8 @@ typedef struct range {
 /* ---- Keys ---- */
 
 /* Gives whether any value will not come back from its key. */
-VECTORISED static bool make_keys(mf_key_rule rule, const key *restrict values, key *restrict keys,
-                                 int64_t count) {
+MF_FOR_EACH_PROCESSOR static bool make_keys(mf_key_rule rule, const key *restrict values, key *restrict keys,
+                                            int64_t count) {
   const key sign = (key)rule.sign, flip = (key)rule.flip, infinity = (key)rule.infinity;
   key loses = 0;
   for (int64_t i = 0; i < count && !infinity; i++) keys[i] = values[i] ^ sign ^ flip;
@@ -51,7 +46,7 @@ VECTORISED static bool make_keys(mf_key_rule rule, const key *restrict values, k
   return loses != 0;
 }
 
-VECTORISED static void make_values(mf_key_rule rule, key *keys, int64_t count) {
+MF_FOR_EACH_PROCESSOR static void make_values(mf_key_rule rule, key *keys, int64_t count) {
   const key sign = (key)rule.sign, flip = (key)rule.flip, reflects = rule.infinity ? sign : 0;
   for (int64_t i = 0; i < count; i++) {
     key bits = keys[i] ^ flip ^ sign;
@@ -70,7 +65,7 @@ static void restore_zeros_and_nans(const mf_ranking *ranking, const key *values,
   }
 }
 
-VECTORISED static range range_of(const key *keys, int64_t count) {
+MF_FOR_EACH_PROCESSOR static range range_of(const key *keys, int64_t count) {
   key least = (key)-1, most = 0;
   for (int64_t i = 0; i < count; i++) {
     least = keys[i] < least ? keys[i] : least;
