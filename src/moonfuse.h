@@ -220,7 +220,7 @@ MF_API bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_e
 /* How the CPU runs fused kernels. "auto" interprets one until its work repays compiling, or for good where no
  * compiler works; "wait" always compiles; "off" always interprets. Custom kernels are compiled under all. */
 MF_API bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error);
-/* Lets f32 matrix products on a GPU round their inputs to TF32. */
+/* Lets f32 matrix products and convolutions on a GPU round their inputs to TF32. */
 MF_API bool mf_context_set_tf32(mf_context *context, bool allowed, mf_error *error);
 /* Waits for the device to finish all that was evaluated, and the work of every stream. */
 MF_API bool mf_sync(mf_context *context, mf_error *error);
@@ -347,8 +347,8 @@ MF_API mf_context *mf_tensor_context(const mf_tensor *x);
 MF_API int64_t mf_size(const mf_tensor *x, int64_t axis, mf_error *error);
 /* The same value, which later writes to either do not share. */
 MF_API mf_tensor *mf_copy(const mf_tensor *x, mf_error *error);
-/* From float to integer it truncates and saturates, with NaN giving 0. From complex it takes the real part.
- */
+/* From float to integer it truncates and saturates, with NaN giving 0.
+ * From complex it takes the real part. */
 MF_API mf_tensor *mf_astype(const mf_tensor *x, mf_dtype dtype, mf_error *error);
 /* The same, but a value that an integer or bool dtype cannot hold is MF_INTEGER_CONVERSION, and complex to
  * real is MF_TYPE_MISMATCH. Where a value might not fit, it evaluates x and waits, as the check of indices
@@ -466,8 +466,8 @@ MF_API mf_tensor *mf_pad(const mf_tensor *x, const int64_t *widths, int pairs, m
                          const mf_tensor *value, mf_error *error);
 MF_API mf_tensor *mf_concat(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error);
 MF_API mf_tensor *mf_stack(const mf_tensor *const *parts, int64_t count, int64_t axis, mf_error *error);
-/* A script's list that holds tensors: a stack on a new first axis. One of traced numbers is like a literal.
- */
+/* A script's list that holds tensors: a stack on a new first axis.
+ * One of traced numbers is like a literal. */
 MF_API mf_tensor *mf_list(const mf_tensor *const *items, int64_t count, mf_error *error);
 /* Writes `count` equal parts. With NULL `parts` it only checks, so that the caller can allocate after. */
 MF_API bool mf_split(const mf_tensor *x, int64_t count, int64_t axis, mf_tensor **parts, mf_error *error);
@@ -546,8 +546,8 @@ MF_API mf_tensor *mf_rfftfreq(mf_context *context, int64_t n, double spacing, mf
 MF_API mf_tensor *mf_fftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
 MF_API mf_tensor *mf_ifftshift(const mf_tensor *x, const int64_t *axes, int count, mf_error *error);
 
-/* ---- Convolution and pooling, of [N,H,W,C] images. A bias is a vector, and it or a mask may be NULL. ----
- */
+/* ---- Convolution and pooling, of [N,H,W,C] images ---- */
+/* A bias is a vector, and it or a mask may be NULL. */
 
 /* Pairs are (h, w). NULL options are no padding, a dilation of 1, and a stride of 1 or, for a pool, its
  * kernel. */

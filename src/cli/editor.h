@@ -19,8 +19,8 @@ cli_editor *cli_editor_open(cli_completer *complete, void *user);
 void cli_editor_close(cli_editor *editor);
 
 /* A line without its newline, or several if they were pasted, valid until the next call; or NULL at the end
- * of input, or after a signal. In the prompt, what takes no room on the screen stands between two bytes of 1.
- */
+ * of input, or after a signal. In the prompt, what takes no room on the screen stands between two bytes
+ * of 1. */
 const char *cli_editor_read(cli_editor *editor, const char *prompt);
 
 #endif

@@ -3,11 +3,11 @@
 #include "cli/editor.h"
 #include "cli/interrupt.h"
 #include "cli/modules.h"
+#include "moonfuse.h"
 
 #include <lauxlib.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum { USUAL_COLUMNS = 80 };
@@ -72,9 +72,9 @@ static int disarm(lua_State *state) {
 }
 
 static int columns(lua_State *state) {
-  struct winsize size;
-  bool is_known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
-  lua_pushinteger(state, is_known ? size.ws_col : USUAL_COLUMNS);
+  int count = 0;
+  mf_terminal_size(STDOUT_FILENO, &count, NULL);
+  lua_pushinteger(state, count > 0 ? count : USUAL_COLUMNS);
   return 1;
 }
 

@@ -3,8 +3,8 @@
 
 #include "codegen/c_loops.h"
 
-/* Visits `count` row-major positions from `from`, on axes first..last, of which the last is the vector axis.
- */
+/* Visits `count` row-major positions from `from`, on axes first..last,
+ * of which the last is the vector axis. */
 static void render_sweep(mf_c_renderer *c, int first, int last, const char *from, const char *count) {
   mf_renderer *r = &c->text;
   const mf_instr *instr;

@@ -12,12 +12,11 @@
 
 /* Every array has the same rank, and is f32 or f64 but for a bool mask. An axis of size 1 is broadcast.
  *
- *   pass            inputs                                              output
- *   FORWARD         q, k, v, [mask]                                     [..., Sq, Dv]
- *   KEEPING         the same                                            the same, then the statistics'
- * columns BACKWARD        q, k, v, cotangent, statistics, overlap, [mask]     [..., Sq + 2 Sk, max(D, Dv)]:
- * dq, dk, dv MASK_GRADIENT   the same                                            the mask's shape, which has
- * every key */
+ *   pass            inputs                                            output
+ *   FORWARD         q, k, v, [mask]                                   [..., Sq, Dv]
+ *   KEEPING         the same                                          that, then the statistics' columns
+ *   BACKWARD        q, k, v, cotangent, statistics, overlap, [mask]   dq, dk, dv: [..., Sq+2Sk, max(D, Dv)]
+ *   MASK_GRADIENT   the same                                          the mask's shape, with every key */
 typedef enum mf_attention_pass {
   MF_ATTENTION_FORWARD,
   MF_ATTENTION_KEEPING,

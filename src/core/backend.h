@@ -91,8 +91,8 @@ typedef struct mf_backend {
                     mf_error *error);
   /* For plans that the caller keeps. The first does now whatever the first product would have to. */
   bool (*prepare_gemm)(mf_context *context, mf_error *error);
-  /* A reference to the entry of the cache behind `transform`, which outlasts its eviction. NULL on failure.
-   */
+  /* A reference to the entry of the cache behind `transform`, which outlasts its eviction.
+   * NULL on failure. */
   void *(*hold_transform)(mf_context *context, const mf_transform *transform, mf_error *error);
   bool (*run_transform)(mf_context *context, void *held, const mf_transform *transform, void *input,
                         void *output, mf_error *error);

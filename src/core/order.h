@@ -45,8 +45,10 @@ static inline mf_scan mf_scan_of(const mf_job *job) {
   return scan;
 }
 
-/* ---- MF_ROUTINE_SORT: the i64 positions, from 0, of the elements that come first in each dense, real row
- * when it is sorted stably. The output's last axis says how many. ---- */
+/* ---- MF_ROUTINE_SORT ---- */
+
+/* It gives the i64 positions, from 0, of the elements that come first in each dense, real row when it is
+ * sorted stably. The output's last axis says how many. */
 
 /* The settings. With the second, the output is the sorted rows themselves; only the CPU does that, and only
  * for elements of 4 or 8 bytes. */

@@ -45,8 +45,8 @@ mf_block *mf_block_borrow(mf_context *context, void *data, size_t bytes, mf_owne
 /* NULL is ignored. */
 void mf_block_release(mf_context *context, mf_block *block);
 
-/* Waits for every stream, and returns every idle block, and whatever the back end can spare, to the system.
- */
+/* Waits for every stream, and returns every idle block, and whatever the back end can spare,
+ * to the system. */
 void mf_pool_reclaim(mf_context *context);
 
 /* Takes the memory of every block, in use or not. Those in use can then only be released. */

@@ -1,6 +1,6 @@
 /* Attention on the CPU. Each thread takes whole tasks, and works on tiles that fit its cache. The tiles
- * depend only on the shapes, and each sum has one owner, so the number of threads does not change the result.
- */
+ * depend only on the shapes, and each sum has one owner, so the number of threads does not change
+ * the result. */
 #include "cpu/attention.h"
 
 #include <stdatomic.h>

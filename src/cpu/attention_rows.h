@@ -1,6 +1,6 @@
 /* The steps of attention on rows of one type. attention_steps.c includes this once for each, with REAL the
- * type and TYPED(name) the name with its suffix. Loops over lanes are written for the compiler to vectorise.
- */
+ * type and TYPED(name) the name with its suffix.
+ * Loops over lanes are written for the compiler to vectorise. */
 
 /* Applies causality and the mask, and gives the end of the last group of lanes that may hold a weight. */
 MF_FN int64_t TYPED(mask_row)(const mf_scores *s, int64_t query, REAL *restrict row) {

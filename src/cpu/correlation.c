@@ -8,7 +8,7 @@
 #include "cpu/cpu.h"
 
 enum { AXES = MF_CORRELATION_AXES, LAST = AXES - 1, ROWS_AHEAD = 12, WIDEST_LOOK = 2 };
-_Static_assert(WIDEST_LOOK *WIDEST_LOOK <= MF_MOST_LOOKS_AHEAD, "the looks must fit a tile");
+_Static_assert(MF_MOST_LOOKS_AHEAD >= WIDEST_LOOK * WIDEST_LOOK, "the looks must fit a tile");
 
 typedef struct shared {
   const mf_correlation *c;

@@ -129,8 +129,7 @@ static void run_by_sums(const mf_lines *lines, const char *input, char *output, 
   memcpy(output, scratch + pitch, (size_t)(length * steps->element_bytes));
 }
 
-/* ---- By a chirp: with c[j] = exp(-pi i j^2 / n), the spectrum is c times (x c convolved with conj(c)) ----
- */
+/* ---- By a chirp c[j] = exp(-pi i j^2 / n): the spectrum is c times (x c convolved with conj(c)) ---- */
 
 /* A power of two, or five times one. */
 static int64_t fast_length(int64_t least) {

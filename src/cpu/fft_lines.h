@@ -25,8 +25,8 @@ typedef struct mf_lines {
   const mf_fft_steps *steps;
   int64_t length, group, input_pitch, output_pitch; /* pitches are in bytes */
   int64_t scratch_bytes;
-  mf_fftw_plan
-      plans[2]; /* of a whole group and the last; of the rest after sums; or there and back for a chirp */
+  /* Of a whole group and the last; of the rest after sums; or there and back for a chirp. */
+  mf_fftw_plan plans[2];
   struct mf_lines *inner;       /* the complex lines behind real ones */
   int64_t prime, padded_length; /* for sums, and for a chirp */
   char *table;

@@ -139,8 +139,8 @@ static bool plan_twiddles(const mf_fft_passes *passes, mf_fft_pass *pass, int64_
   return pass->table != NULL;
 }
 
-/* The input is read as a tall matrix, and the output as its transpose, which puts the frequencies in order.
- */
+/* The input is read as a tall matrix, and the output as its transpose,
+ * which puts the frequencies in order. */
 static bool plan_long_rows(mf_fft_passes *passes, const mf_transform *transform, int64_t shorter,
                            mf_error *error) {
   int64_t last = transform->rank - 1, longer = complex_length(transform) / shorter;

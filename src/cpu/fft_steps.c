@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/integers.h"
+#include "cpu/clones.h"
 
 #define INLINED __attribute__((always_inline)) static inline
 

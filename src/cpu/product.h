@@ -28,8 +28,8 @@ static inline bool mf_part_reads_c(const mf_part *part) { return part->beta[0] !
 
 /* ---- OpenBLAS. These need mf_cpu_prepare_products to have succeeded. ---- */
 
-/* The instructions of the kernels that OpenBLAS chose. It takes the oldest on a processor newer than itself.
- */
+/* The instructions of the kernels that OpenBLAS chose.
+ * It takes the oldest on a processor newer than itself. */
 typedef enum mf_blas_level { MF_BLAS_BEFORE_AVX2, MF_BLAS_AVX2, MF_BLAS_AVX512 } mf_blas_level;
 
 mf_blas_level mf_blas_kernels(void);
@@ -42,9 +42,7 @@ enum { MF_TILE_ROWS = 6, MF_MOST_FEW = 8 };
 typedef struct mf_product_loops {
   /* Any layout. It reads a where it lies, and packs a few columns of b at a time. */
   mf_multiplier *by_tiles;
-  /* These read the larger operand once, in the order of memory, and the other has at most MF_MOST_FEW
-   * vectors.
-   */
+  /* These read the larger operand once, in the order of memory. The other has up to MF_MOST_FEW vectors. */
   mf_multiplier *by_rows_of_b;                    /* b is stored as rows of length n */
   mf_multiplier *by_dots_with_a, *by_dots_with_b; /* that operand is stored as vectors of length k */
 } mf_product_loops;

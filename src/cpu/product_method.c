@@ -11,8 +11,8 @@ enum {
   TINY_FOR_LIBRARY = 256,
   /* A product with no shorter side goes to OpenBLAS. */
   LARGE_SIDE = 384,
-  MIDDLING_SIDE =
-      48, /* the same, where its vectors are wider than ours or an operand's stride crowds the cache */
+  /* The same, where its vectors are wider than ours or an operand's stride crowds the cache. */
+  MIDDLING_SIDE = 48,
   PAGE_BYTES = 4096,
   CACHED_BYTES = 256 << 10 /* of an operand that may be in a core's own cache */
 };

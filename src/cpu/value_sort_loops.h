@@ -185,8 +185,7 @@ static void sort_shares(void *argument, int64_t begin, int64_t end) {
   }
 }
 
-/* ---- Threads that share a row: pieces go into buckets by the leading digit, and then buckets are sorted
- * ---- */
+/* ---- Threads that share a row: pieces go into buckets by the leading digit, which are then sorted ---- */
 
 typedef struct shared_row {
   mf_key_rule rule;

@@ -19,8 +19,7 @@ static bool share(mf_context *context, mf_task *task, void *argument, int64_t co
   return true;
 }
 
-/* ---- Unfolding. It gives what mf_unfold does, but copies a line of taps at once where that is contiguous.
- * ---- */
+/* ---- Unfolding, as mf_unfold does, but a line of taps at once where that is contiguous ---- */
 
 typedef struct unfolding {
   const mf_window *window;

@@ -141,15 +141,11 @@ static bool fail_with_log(nvrtcProgram program, mf_nvrtc_dialect dialect, const 
 
 /* The option that names the toolkit's headers, if they are installed. */
 static bool find_headers(char *option, size_t room) {
-  const char *const roots[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
-#ifdef MF_CUDA_HOME
-                               MF_CUDA_HOME,
-#endif
-                               "/usr/local/cuda"};
-  for (size_t i = 0; i < sizeof roots / sizeof *roots; i++) {
-    if (!roots[i] || !roots[i][0]) continue;
-    snprintf(option, room, "%s/include/cuda_fp16.h", roots[i]);
-    if (access(option, R_OK) == 0) return snprintf(option, room, "--include-path=%s/include", roots[i]) > 0;
+  for (int i = 0; i < MF_TOOLKIT_ROOTS; i++) {
+    const char *root = mf_toolkit_root(i);
+    if (!root) continue;
+    snprintf(option, room, "%s/include/cuda_fp16.h", root);
+    if (access(option, R_OK) == 0) return snprintf(option, room, "--include-path=%s/include", root) > 0;
   }
   return false;
 }

@@ -88,23 +88,29 @@ const mf_driver *mf_driver_for(int ordinal, const char *device, mf_error *error)
 static void try_in_root(mf_library *library, const char *root, const char *file, const mf_symbol *wanted) {
   const char *const folders[] = {"lib64", "lib"};
   char path[PATH_MAX];
-  for (size_t i = 0; root && root[0] && i < sizeof folders / sizeof *folders; i++)
+  for (size_t i = 0; root && i < sizeof folders / sizeof *folders; i++)
     if (snprintf(path, sizeof path, "%s/%s/%s", root, folders[i], file) < PATH_MAX)
       mf_library_try(library, path, wanted);
 }
 
+#ifndef MF_CUDA_HOME
+#define MF_CUDA_HOME NULL
+#endif
+
+const char *mf_toolkit_root(int choice) {
+  const char *const roots[MF_TOOLKIT_ROOTS] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
+                                               MF_CUDA_HOME, "/usr/local/cuda"};
+  return roots[choice] && roots[choice][0] ? roots[choice] : NULL;
+}
+
 void mf_toolkit_open(mf_library *library, const char *file_13, const char *file_12, const mf_symbol *wanted) {
   const char *const files[] = {file_13, file_12};
-  const char *const roots[] = {secure_getenv("CUDA_HOME"), secure_getenv("CUDA_PATH"),
-#ifdef MF_CUDA_HOME
-                               MF_CUDA_HOME,
-#endif
-                               "/usr/local/cuda"};
   /* CUDA 13's libraries load under an older driver, and then cannot run. */
   int newest = driver.version >= CUDA_13 ? 0 : 1;
   for (int file = newest; file < 2; file++) mf_library_try(library, files[file], wanted);
-  for (size_t root = 0; root < sizeof roots / sizeof *roots; root++)
-    for (int file = newest; file < 2; file++) try_in_root(library, roots[root], files[file], wanted);
+  for (int root = 0; root < MF_TOOLKIT_ROOTS; root++)
+    for (int file = newest; file < 2; file++)
+      try_in_root(library, mf_toolkit_root(root), files[file], wanted);
 }
 
 /* ---- Losing a GPU ---- */

@@ -52,6 +52,10 @@ bool mf_driver_require_alive(int ordinal, const char *device, mf_error *error);
 const char *mf_driver_status_name(CUresult status);
 const char *mf_driver_status_words(CUresult status);
 
+/* The folders where the toolkit may be, best first. NULL for one that is not set. */
+enum { MF_TOOLKIT_ROOTS = 4 };
+const char *mf_toolkit_root(int choice);
+
 /* Opens one of the toolkit's libraries, given its file names in CUDA 13 and in CUDA 12. */
 void mf_toolkit_open(mf_library *library, const char *file_13, const char *file_12, const mf_symbol *wanted);
 

@@ -119,3 +119,12 @@ bool mf_gpu_copy(mf_context *context, void *target, const void *source, size_t b
   mf_gpu_leave(context);
   return queued;
 }
+
+bool mf_gpu_clear(mf_context *context, void *target, size_t bytes, mf_error *error) {
+  mf_gpu *gpu = context->state;
+  if (gpu->gathering) return mf_gather_copy(context, target, NULL, bytes, error);
+  if (!mf_gpu_enter(context, error)) return false;
+  bool queued = MF_GPU_CALL(context, error, cuMemsetD8Async, address_of(target), 0, bytes, gpu->stream);
+  mf_gpu_leave(context);
+  return queued;
+}

@@ -152,12 +152,6 @@ static bool download_pinned(mf_context *context, void *pinned, const void *sourc
   return ENTER_AND_CALL(context, error, cuMemcpyDtoHAsync, pinned, (uintptr_t)source, bytes, gpu->stream);
 }
 
-bool mf_gpu_clear(mf_context *context, void *target, size_t bytes, mf_error *error) {
-  const mf_gpu *gpu = context->state;
-  if (gpu->gathering) return mf_gather_copy(context, target, NULL, bytes, error);
-  return ENTER_AND_CALL(context, error, cuMemsetD8Async, (uintptr_t)target, 0, bytes, gpu->stream);
-}
-
 const mf_stream_functions mf_gpu_streams = {
     .is_alive = is_alive,
     .open = open_lane,

@@ -34,12 +34,12 @@ bool mf_count_threads(mf_call *call, const mf_geometry *geometry, int64_t *n) {
   return true;
 }
 
-static bool is_raw(const mf_call *call, const mf_extent *over) {
+static bool is_raw(const mf_call *call, const mf_launch_extent *over) {
   return over->geometry && call->b.context->backend->target == MF_TARGET_CUDA;
 }
 
 /* A symbolic size looks large, so it passes, and is checked at each call. */
-static bool settle_extent(mf_call *call, const mf_custom_kernel *kernel, mf_extent *over) {
+static bool settle_extent(mf_call *call, const mf_custom_kernel *kernel, mf_launch_extent *over) {
   const mf_geometry *geometry = over->geometry;
   if (!geometry && over->n < 1)
     return MF_REFUSE(call, MF_INVALID_LAUNCH, "{}, not {}", MF_TEXT("reason", "n must be at least 1"),
@@ -100,7 +100,7 @@ static mf_profiled *describe_step(mf_profiled *step, const mf_custom_program *pr
   return step;
 }
 
-static bool queue(mf_call *call, const mf_custom_program *program, const mf_extent *over,
+static bool queue(mf_call *call, const mf_custom_program *program, const mf_launch_extent *over,
                   mf_operands *operands) {
   mf_context *context = call->b.context;
   mf_profiled step;
@@ -110,7 +110,7 @@ static bool queue(mf_call *call, const mf_custom_program *program, const mf_exte
   return queued;
 }
 
-static bool launch(mf_call *call, const mf_custom_kernel *kernel, mf_extent over,
+static bool launch(mf_call *call, const mf_custom_kernel *kernel, mf_launch_extent over,
                    const mf_argument *arguments, int count, mf_stream *stream) {
   if (!mf_check_present(call, kernel, "kernel") || !settle_extent(call, kernel, &over) ||
       !check_count(call, kernel, arguments, count))
@@ -133,17 +133,19 @@ static bool launch(mf_call *call, const mf_custom_kernel *kernel, mf_extent over
 bool mf_custom_kernel_launch(mf_context *context, const mf_custom_kernel *kernel, int64_t n,
                              const mf_argument *arguments, int count, mf_stream *stream, mf_error *error) {
   mf_call call;
-  return mf_call_status(&call, mf_call_in(&call, "custom_kernel_launch", context, error) &&
-                                   launch(&call, kernel, (mf_extent){n, NULL}, arguments, count, stream));
+  return mf_call_status(&call,
+                        mf_call_in(&call, "custom_kernel_launch", context, error) &&
+                            launch(&call, kernel, (mf_launch_extent){n, NULL}, arguments, count, stream));
 }
 
 bool mf_custom_kernel_launch_grid(mf_context *context, const mf_custom_kernel *kernel,
                                   const mf_geometry *geometry, const mf_argument *arguments, int count,
                                   mf_stream *stream, mf_error *error) {
   mf_call call;
-  return mf_call_status(&call, mf_call_in(&call, "custom_kernel_launch_grid", context, error) &&
-                                   mf_check_present(&call, geometry, "geometry") &&
-                                   launch(&call, kernel, (mf_extent){0, geometry}, arguments, count, stream));
+  return mf_call_status(&call,
+                        mf_call_in(&call, "custom_kernel_launch_grid", context, error) &&
+                            mf_check_present(&call, geometry, "geometry") &&
+                            launch(&call, kernel, (mf_launch_extent){0, geometry}, arguments, count, stream));
 }
 
 static bool prepare(mf_call *call, const mf_custom_kernel *kernel) {

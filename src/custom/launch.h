@@ -6,10 +6,10 @@
 #include "custom/program.h"
 
 /* What to launch over: a geometry if there is one, else n. */
-typedef struct mf_extent {
+typedef struct mf_launch_extent {
   int64_t n;
   const mf_geometry *geometry;
-} mf_extent;
+} mf_launch_extent;
 
 bool mf_refuse_launch(mf_call *call, const char *reason);
 /* That no size of the grid is below `fewest_blocks`, and that the rest makes sense. */
@@ -19,6 +19,7 @@ bool mf_count_threads(mf_call *call, const mf_geometry *geometry, int64_t *n);
 
 /* Appends the launch to the trace in progress, and shows what it writes in the handles. The operands have
  * been checked, and the extent may be symbolic. */
-bool mf_record_launch(mf_call *call, mf_custom_program *program, mf_extent over, mf_operands *operands);
+bool mf_record_launch(mf_call *call, mf_custom_program *program, mf_launch_extent over,
+                      mf_operands *operands);
 
 #endif

@@ -147,14 +147,6 @@ static bool needs_copy(const mf_operands *operands, int i) {
   return written_tensor(operands, i)->parent || mf_is_misaligned(node);
 }
 
-static mf_node *private_copy(mf_builder *b, const mf_node *node) {
-  mf_node *copy = mf_build_stored(b, node->dtype, node->ndim, node->shape);
-  return copy && b->context->backend->copy(b->context, copy->block->data, node->block->data,
-                                           mf_node_bytes(node), b->error)
-             ? copy
-             : NULL;
-}
-
 bool mf_find_operand_nodes(mf_call *call, mf_operands *operands) {
   for (int i = 0; i < operands->signature->layout.count; i++) {
     bool is_tensor = operands->signature->params[i].is_pointer && operands->arguments[i].tensor;
@@ -179,9 +171,9 @@ bool mf_resolve_operands(mf_call *call, mf_operands *operands) {
       if (first < i)
         nodes[i] = nodes[first];
       else if (needs_copy(operands, i))
-        nodes[i] = private_copy(&call->b, nodes[i]);
+        nodes[i] = mf_private_copy(&call->b, nodes[i]);
       if (!nodes[i]) return false;
-    } else if (nodes[i] && mf_is_misaligned(nodes[i]) && !(nodes[i] = private_copy(&call->b, nodes[i]))) {
+    } else if (nodes[i] && mf_is_misaligned(nodes[i]) && !(nodes[i] = mf_private_copy(&call->b, nodes[i]))) {
       return false;
     }
     uint64_t *word = &operands->words[layout->first_word[i]];

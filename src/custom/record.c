@@ -189,7 +189,8 @@ static void mark_changing_words(mf_trace *trace, const recorded_launch *launch, 
                      launch->formulas.terms[t].source, (int64_t)words->terms[t]);
 }
 
-bool mf_record_launch(mf_call *call, mf_custom_program *program, mf_extent over, mf_operands *operands) {
+bool mf_record_launch(mf_call *call, mf_custom_program *program, mf_launch_extent over,
+                      mf_operands *operands) {
   mf_trace *trace = call->b.context->trace;
   mf_recording *recording = &trace->recording;
   recorded_launch *launch = create(call, program, operands);

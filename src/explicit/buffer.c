@@ -45,7 +45,7 @@ static bool allocate_zeros(mf_call *call, mf_buffer *buffer) {
 }
 
 static mf_buffer *create(mf_call *call, int64_t length, mf_dtype dtype, bool pinned) {
-  if (!mf_check_not_traced(call) || !mf_check_dtype(call, &dtype, MF_F32) || !check_size(call, length, dtype))
+  if (!mf_check_may_queue(call) || !mf_check_dtype(call, &dtype, MF_F32) || !check_size(call, length, dtype))
     return NULL;
   mf_buffer *buffer = malloc(sizeof *buffer);
   if (!buffer) {

@@ -82,7 +82,7 @@ static bool relay(mf_call *call, mf_location target, mf_location source, size_t 
 
 bool mf_copy_bytes(mf_call *call, mf_location target, mf_location source, size_t bytes, mf_stream *stream) {
   mf_error *error = call->b.error;
-  if (!mf_check_not_traced(call)) return false;
+  if (!mf_check_may_queue(call)) return false;
   if (stream && stream->context != source.context && !mf_check_stream(call, stream)) return false;
   bool to_host = is_on_host(target), from_host = is_on_host(source);
   if (to_host && from_host) {

@@ -32,10 +32,11 @@ static inline bool mf_call_for(mf_call *call, const char *op, mf_context *contex
 /* MF_DEVICE_MISMATCH or MF_USE_AFTER_FREE unless `context`, that of the operand, is the call's. */
 bool mf_check_same_context(mf_call *call, const mf_context *context, const char *operand);
 /* MF_UNSUPPORTED inside a compiled function, where work would happen once and never be replayed. */
-bool mf_check_not_traced(mf_call *call);
+/* MF_UNSUPPORTED during a trace. */
+bool mf_check_may_queue(mf_call *call);
 bool mf_check_length(mf_call *call, const char *operand, int64_t expected, int64_t actual);
-/* MF_ALLOCATION_OVERFLOW unless the product of the positive sizes, in elements of `dtype`, could be memory.
- */
+/* MF_ALLOCATION_OVERFLOW unless the product of the positive sizes, in elements of `dtype`,
+ * could be memory. */
 bool mf_count_elements(mf_call *call, const int64_t *sizes, int count, mf_dtype dtype, int64_t *elements);
 
 /* Gives up one reference. NULL is ignored. */

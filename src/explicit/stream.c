@@ -50,7 +50,7 @@ bool mf_stream_sync(mf_stream *stream, mf_error *error) {
   mf_call call;
   return mf_call_status(&call,
                         mf_call_for(&call, "stream_sync", mf_stream_context(stream), "stream", error) &&
-                            mf_check_not_traced(&call) &&
+                            mf_check_may_queue(&call) &&
                             (!stream->queue || mf_queue_sync(stream->context, stream->queue, error)));
 }
 
@@ -84,7 +84,7 @@ static mf_event *record(mf_stream *stream, mf_error *error) {
 mf_event *mf_stream_record(mf_stream *stream, mf_error *error) {
   mf_call call;
   mf_event *event = mf_call_for(&call, "stream_record", mf_stream_context(stream), "stream", error) &&
-                            mf_check_not_traced(&call)
+                            mf_check_may_queue(&call)
                         ? record(stream, error)
                         : NULL;
   mf_call_status(&call, event != NULL);
@@ -120,14 +120,14 @@ bool mf_stream_wait(mf_stream *stream, const mf_event *event, mf_error *error) {
   mf_call call;
   return mf_call_status(&call,
                         mf_call_for(&call, "stream_wait", mf_stream_context(stream), "stream", error) &&
-                            mf_check_not_traced(&call) && check_event(&call, event, "event") &&
+                            mf_check_may_queue(&call) && check_event(&call, event, "event") &&
                             follow(stream, event, error));
 }
 
 bool mf_event_wait(const mf_event *event, mf_error *error) {
   mf_call call;
   return mf_call_status(&call, mf_call_for(&call, "event_wait", mf_event_context(event), "event", error) &&
-                                   mf_check_not_traced(&call) && wait_on_host(event, error));
+                                   mf_check_may_queue(&call) && wait_on_host(event, error));
 }
 
 bool mf_event_ready(const mf_event *event, bool *ready, mf_error *error) {

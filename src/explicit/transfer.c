@@ -5,7 +5,7 @@
 #include "schedule/evaluate.h"
 
 static bool begin_on(mf_call *call, const char *op, const mf_buffer *buffer, mf_error *error) {
-  return mf_call_for(call, op, mf_buffer_context(buffer), "buffer", error) && mf_check_not_traced(call);
+  return mf_call_for(call, op, mf_buffer_context(buffer), "buffer", error) && mf_check_may_queue(call);
 }
 
 static bool check_source(mf_call *call, const mf_buffer *target, const mf_context *context, mf_dtype dtype) {
@@ -24,14 +24,8 @@ static bool write_all(mf_call *call, mf_buffer *buffer, mf_location source, mf_s
 
 static bool write_converted(mf_call *call, mf_buffer *buffer, const void *data, mf_dtype storage,
                             mf_stream *stream) {
-  void *converted = malloc(mf_buffer_bytes(buffer));
-  bool done = converted || mf_fail_host_memory(call->b.error, mf_buffer_bytes(buffer));
-  for (int64_t i = 0; done && i < buffer->length; i++) {
-    mf_element element = mf_element_load(data, storage, i);
-    done = mf_check_fits(call, &element, buffer->dtype, "source");
-    if (done) mf_element_store(&element, converted, buffer->dtype, i);
-  }
-  done = done && write_all(call, buffer, mf_location_on_host(converted), stream);
+  void *converted = mf_convert_elements(call, data, storage, buffer->length, buffer->dtype, "source");
+  bool done = converted && write_all(call, buffer, mf_location_on_host(converted), stream);
   free(converted);
   return done;
 }

@@ -11,7 +11,7 @@ bool mf_check_same_context(mf_call *call, const mf_context *context, const char 
                    MF_TEXT("actual", context->device));
 }
 
-bool mf_check_not_traced(mf_call *call) {
+bool mf_check_may_queue(mf_call *call) {
   return !call->b.context->trace ||
          MF_REFUSE(call, MF_UNSUPPORTED, "{}",
                    MF_TEXT("reason", "work on buffers and streams cannot be part of a compiled function"));
@@ -43,7 +43,7 @@ bool mf_check_stream(mf_call *call, const mf_stream *stream) {
 bool mf_work_begin(mf_work *work, mf_call *call, mf_stream *stream) {
   mf_context *context = call->b.context;
   *work = (mf_work){.call = call};
-  return mf_check_not_traced(call) && mf_check_stream(call, stream) &&
+  return mf_check_may_queue(call) && mf_check_stream(call, stream) &&
          (!context->backend->streams ||
           mf_queue_begin(context, stream ? stream->queue : &context->queues.own, call->b.error));
 }

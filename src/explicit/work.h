@@ -5,8 +5,8 @@
  *               mf_work_end(&work, mf_work_use(&work, x, MF_READ_ONLY) && backend->...(mf_buffer_data(x)));
  *
  * Between the two, every call of the back end goes to that stream, and mf_block_acquire gives scratch memory
- * that no other stream shares. Evaluate tensors, and acquire blocks that outlive the work, before it begins.
- */
+ * that no other stream shares. Evaluate tensors, and acquire blocks that outlive the work,
+ * before it begins. */
 #ifndef MF_EXPLICIT_WORK_H
 #define MF_EXPLICIT_WORK_H
 

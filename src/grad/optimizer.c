@@ -1,7 +1,7 @@
 /* Optimisers: their state, and steps that check everything, run together, and only then write. */
 #include <math.h>
-#include <string.h>
 
+#include "core/shape.h"
 #include "grad/update_rules.h"
 #include "ops/call.h"
 #include "ops/formula.h"
@@ -129,8 +129,7 @@ static bool check_tensors(mf_call *call, const mf_optimizer *optimizer, const mf
 
 /* The operand in the working dtype of `like`, whose shape it must have. */
 static mf_node *operand_like(mf_call *call, const mf_tensor *x, const mf_node *like, const char *operand) {
-  bool fits = mf_tensor_ndim(x) == like->ndim &&
-              memcmp(mf_tensor_shape(x), like->shape, like->ndim * sizeof *like->shape) == 0;
+  bool fits = mf_same_shape(mf_tensor_ndim(x), mf_tensor_shape(x), like->ndim, like->shape);
   return fits ? mf_operand_into(call, x, mf_working_dtype(like->dtype), operand)
               : MF_NO_NODE(mf_refuse_shape(call, operand, like->ndim, like->shape, x));
 }

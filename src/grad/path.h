@@ -1,6 +1,6 @@
 /* The nodes between some parameters and a value, as a flat list with inputs first. Unlike a walk, it looks
- * through stored nodes to their recipes. It borrows the nodes, which keep their inputs while a tape is open.
- */
+ * through stored nodes to their recipes.
+ * It borrows the nodes, which keep their inputs while a tape is open. */
 #ifndef MF_GRAD_PATH_H
 #define MF_GRAD_PATH_H
 

@@ -19,8 +19,8 @@ mf_node *mf_update_gradient(mf_builder *b, const mf_node *node, mf_node *g, int 
 mf_node *mf_scatter_gradient(mf_builder *b, const mf_node *node, mf_node *g, int input);
 /* The gradient added to `sum`, which may be NULL. */
 mf_node *mf_gather_gradient(mf_builder *b, const mf_node *node, mf_node *g, mf_node *sum);
-/* The gradient of the part of the input that the view reads. `region` says where it lies, as for an update.
- */
+/* The gradient of the part of the input that the view reads.
+ * `region` says where it lies, as for an update. */
 mf_node *mf_view_gradient(mf_builder *b, const mf_node *node, mf_node *g, mf_axis_map *region);
 
 /* ---- Library calls. `g` has the node's dtype; a complex one is dL/dre + i dL/dim, as in PyTorch. ---- */

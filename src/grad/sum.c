@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/shape.h"
 #include "ops/formula.h"
 #include "schedule/evaluate.h"
 
@@ -16,7 +17,8 @@ typedef struct layer {
   mf_extent extent;
 } layer;
 
-void mf_pass_tidy(const mf_pass *pass) {
+/* Lets go of the nodes that the pass has built and that nothing holds. */
+static void tidy(const mf_pass *pass) {
   mf_builder *b = &pass->call->b;
   for (mf_node *node = b->temporaries; node && pass->is_last; node = node->next) node->lineage = 0;
   mf_builder_finish(b);
@@ -31,7 +33,7 @@ static bool hold(const mf_pass *pass, mf_node **place, mf_node *node) {
 }
 
 static bool bound(const mf_pass *pass, mf_node *node) {
-  mf_pass_tidy(pass);
+  tidy(pass);
   return !node || mf_bound_pending(pass->call->b.context, node, pass->call->b.error);
 }
 
@@ -48,7 +50,7 @@ bool mf_sum_add(const mf_pass *pass, mf_sum *sum, mf_node *term) { return add_to
 bool mf_sum_replace(const mf_pass *pass, mf_sum *sum, mf_node *term) { return hold(pass, &sum->dense, term); }
 
 static bool same_shape(const mf_node *a, const mf_node *b) {
-  return memcmp(a->shape, b->shape, a->ndim * sizeof *a->shape) == 0;
+  return mf_same_shape(a->ndim, a->shape, b->ndim, b->shape);
 }
 
 bool mf_sum_add_piece(const mf_pass *pass, mf_sum *sum, const mf_node *whole, mf_node *term,

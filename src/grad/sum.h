@@ -30,9 +30,6 @@ typedef struct mf_sum {
   int64_t piece_elements;
 } mf_sum;
 
-/* Lets go of the nodes that the pass has built and that nothing holds. */
-void mf_pass_tidy(const mf_pass *pass);
-
 /* Each of these three is false for a NULL term. */
 bool mf_sum_add(const mf_pass *pass, mf_sum *sum, mf_node *term);
 /* `term` lies in `whole` at `region`, as for an update. */

@@ -1,11 +1,10 @@
 /* The graph verifier: what the ops layer promises of each kind of node, and the scheduler relies on. */
 #include "core/error.h"
+#include "core/shape.h"
 #include "graph/walk.h"
 
 static bool same_shape(const mf_node *a, const mf_node *b) {
-  bool same = a->ndim == b->ndim;
-  for (int d = 0; same && d < a->ndim; d++) same = a->shape[d] == b->shape[d];
-  return same;
+  return mf_same_shape(a->ndim, a->shape, b->ndim, b->shape);
 }
 
 static bool is_elementwise(const mf_node *node, int arity) {

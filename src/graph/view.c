@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/shape.h"
+
 void mf_view_identity(mf_view *view, const mf_node *x) {
   view->ndim = x->ndim;
   for (int d = 0; d < x->ndim; d++) {
@@ -32,15 +34,8 @@ static bool has_edges(const mf_axis_map *maps, int count) {
   return false;
 }
 
-static bool same_shape(const mf_node *x, int ndim, const int64_t *shape) {
-  if (x->ndim != ndim) return false;
-  for (int d = 0; d < ndim; d++)
-    if (x->shape[d] != shape[d]) return false;
-  return true;
-}
-
 static bool changes_nothing(const mf_view *view, const mf_node *x) {
-  if (!same_shape(x, view->ndim, view->shape)) return false;
+  if (!mf_same_shape(x->ndim, x->shape, view->ndim, view->shape)) return false;
   for (int d = 0; d < x->ndim; d++) {
     const mf_axis_map *map = &view->maps[d];
     if (x->shape[d] > 1 && (map->axis != d || map->start != 0 || map->step != 1)) return false;
@@ -103,7 +98,7 @@ static bool match_long_axes(const mf_node *x, mf_view *view) {
 }
 
 mf_node *mf_build_reshape(mf_builder *b, mf_node *x, int ndim, const int64_t *shape) {
-  if (!x || same_shape(x, ndim, shape)) return x;
+  if (!x || mf_same_shape(x->ndim, x->shape, ndim, shape)) return x;
   if (x->kind == MF_NODE_CONSTANT) return reshaped_constant(b, x, ndim, shape);
   if (x->kind == MF_NODE_RESHAPE && !x->op) x = x->inputs[0];
   mf_view view = {.ndim = ndim};
@@ -117,7 +112,7 @@ mf_node *mf_build_flat(mf_builder *b, mf_node *x) {
 }
 
 mf_node *mf_build_broadcast(mf_builder *b, mf_node *x, int ndim, const int64_t *shape) {
-  if (!x || same_shape(x, ndim, shape)) return x;
+  if (!x || mf_same_shape(x->ndim, x->shape, ndim, shape)) return x;
   mf_view view = {.ndim = ndim};
   for (int d = 0; d < ndim; d++) view.shape[d] = shape[d];
   for (int d = 0; d < x->ndim; d++) view.maps[d] = (mf_axis_map){0, 1, d + ndim - x->ndim, MF_EDGE_NONE};

@@ -1,5 +1,5 @@
-/* Copies between tensors and the host's memory. Once warm they allocate nothing, and they keep no reference.
- */
+/* Copies between tensors and the host's memory.
+ * Once warm they allocate nothing, and they keep no reference. */
 #include "host/memory.h"
 
 #include "ops/read.h"
@@ -66,8 +66,8 @@ mf_tensor *mf_from_pointer(mf_context *context, const void *data, size_t bytes, 
 /* Whether no other value would change with its memory. Booleans must first be made 0 or 1. */
 static bool takes_upload(const mf_tensor *x) {
   const mf_node *node = x->node;
-  return node->block && (node->is_volatile || (node->references == 1 && node->block->references == 1)) &&
-         !x->parent && node->dtype != MF_BOOL && !mf_node_is_tracked(x->context, node);
+  return node->block && (node->is_volatile || mf_is_exclusive(node)) && !x->parent &&
+         node->dtype != MF_BOOL && !mf_node_is_tracked(x->context, node);
 }
 
 static bool assign_from_host(mf_tensor *x, const void *data, const int64_t *rows, mf_error *error) {

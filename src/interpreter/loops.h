@@ -45,8 +45,8 @@ typedef enum mf_reducer {
   MF_REDUCERS
 } mf_reducer;
 
-/* Two cheap operations of floats in one loop, each still rounded: (a FIRST b) SECOND c, or c - (a FIRST b).
- */
+/* Two cheap operations of floats in one loop, each still rounded: (a FIRST b) SECOND c,
+ * or c - (a FIRST b). */
 typedef enum mf_link { MF_LINK_ADD, MF_LINK_SUB, MF_LINK_MUL, MF_LINK_SUB_FROM, MF_LINKS } mf_link;
 
 /* Tables by dtype have working dtypes only. A bool takes 32 bits, and an index 64. */

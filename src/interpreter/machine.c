@@ -239,8 +239,8 @@ void mf_machine_fold(mf_machine *machine, int pass) {
 }
 
 /* Whole groups are read and written where they lie. So a block with a part of one goes back over a few
- * positions, where that gives the same results again; or else, if it is long, leaves that part to the next.
- */
+ * positions, where that gives the same results again; or else, if it is long,
+ * leaves that part to the next. */
 static int in_whole_groups(mf_machine *m, const mf_section *section, int count) {
   int missing = -count & (MF_GROUP - 1);
   if (m->done < missing || section->reduces || m->is_in_place || m->code->kernel->scatters)

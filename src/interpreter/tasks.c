@@ -77,8 +77,8 @@ static void add_subtotals(const mf_machine *m, int pass, int64_t width) {
   }
 }
 
-/* A chunk leaves the totals of `rows` results among the partial ones; a finishing task takes them in order.
- */
+/* A chunk leaves the totals of `rows` results among the partial ones;
+ * a finishing task takes them in order. */
 static void exchange_partials(const mf_machine *m, const task *t, int64_t first_row, int64_t rows) {
   const mf_kernel *kernel = m->code->kernel;
   uint64_t *partials = (uint64_t *)(uintptr_t)m->words[kernel->word_count + MF_WORD_PARTIALS];

@@ -1,6 +1,7 @@
 /* Plain, depthwise and separable convolution. */
 #include "nn/convolution.h"
 
+#include "core/shape.h"
 #include "ops/formula.h"
 
 /* ---- Checks ---- */
@@ -48,10 +49,8 @@ bool mf_check_convolution(mf_call *call, const int64_t *images, const int64_t *k
 
 bool mf_check_operand_shape(mf_call *call, const char *name, const mf_tensor *operand, int ndim,
                             const int64_t *shape) {
-  if (!operand) return true;
-  bool matches =
-      mf_tensor_ndim(operand) == ndim && memcmp(mf_tensor_shape(operand), shape, ndim * sizeof *shape) == 0;
-  return matches || mf_refuse_shape(call, name, ndim, shape, operand);
+  return !operand || mf_same_shape(mf_tensor_ndim(operand), mf_tensor_shape(operand), ndim, shape) ||
+         mf_refuse_shape(call, name, ndim, shape, operand);
 }
 
 /* ---- Building ---- */

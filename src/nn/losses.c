@@ -1,4 +1,5 @@
 /* Losses, each the mean over its examples. */
+#include "core/shape.h"
 #include "nn/operands.h"
 #include "nn/softmax.h"
 #include "ops/gather.h"
@@ -10,10 +11,7 @@ static mf_node *mean_loss(mf_builder *b, mf_node *losses, mf_dtype dtype) {
 }
 
 static bool has_shape(const mf_tensor *x, int ndim, const int64_t *shape) {
-  if (mf_tensor_ndim(x) != ndim) return false;
-  for (int d = 0; d < ndim; d++)
-    if (mf_tensor_shape(x)[d] != shape[d]) return false;
-  return true;
+  return mf_same_shape(mf_tensor_ndim(x), mf_tensor_shape(x), ndim, shape);
 }
 
 /* The label's logit is picked by a comparison, since the gradient of a gather would be a scatter. */

@@ -5,6 +5,12 @@ bool mf_check_present(mf_call *call, const void *pointer, const char *param) {
   return pointer || mf_fail_text(call->b.error, param, "NULL", "given");
 }
 
+bool mf_check_untraced(mf_call *call, const mf_context *context) {
+  return !context->trace ||
+         MF_REFUSE(call, MF_UNSUPPORTED, "{}",
+                   MF_TEXT("reason", "this cannot be done while a function is being traced"));
+}
+
 bool mf_check_dtype(mf_call *call, mf_dtype *dtype, mf_dtype fallback) {
   if (*dtype == MF_DEFAULT_DTYPE) *dtype = fallback;
   return mf_is_dtype(*dtype) || mf_fail_integer(call->b.error, "dtype", *dtype, "a dtype");

@@ -1,4 +1,4 @@
-/* Opening a device, and its settings. This is the one place that knows both back ends. */
+/* Opening a device, and its settings. This is the one place that chooses between the back ends. */
 #include <malloc.h>
 #include <sched.h>
 #include <stdio.h>

@@ -122,8 +122,8 @@ static label_set needed_beside(const summation *s, int first, int second) {
   return set;
 }
 
-/* Where nothing is summed, or no label is one factor's alone, this fuses and a matrix product would not pay.
- */
+/* Where nothing is summed, or no label is one factor's alone,
+ * this fuses and a matrix product would not pay. */
 static bool multiply_elementwise(summation *s, factor *left, const factor *right, label_set kept) {
   mf_builder *b = &s->call.b;
   mf_dtype dtype = left->node->dtype, working = mf_working_dtype(dtype);
@@ -169,8 +169,8 @@ typedef struct pairing {
   double costs[4];
 } pairing;
 
-/* Greedy: outer products come last, and before those the pair that frees the most memory for the least work.
- */
+/* Greedy: outer products come last, and before those the pair that frees the most memory for the
+ * least work. */
 static pairing pairing_of(const summation *s, int first, int second) {
   label_set left = set_of(&s->factors[first].labels), right = set_of(&s->factors[second].labels);
   label_set kept = (left | right) & needed_beside(s, first, second);

@@ -1,5 +1,5 @@
-/* Fourier transforms. The back end transforms dense trailing axes; all else is views and scaling around it.
- */
+/* Fourier transforms. The back end transforms dense trailing axes;
+ * all else is views and scaling around it. */
 #include "ops/fft.h"
 
 #include <math.h>

@@ -86,12 +86,6 @@ void mf_function_release(mf_function *function) {
   for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
 }
 
-bool mf_check_untraced(mf_call *call, const mf_context *context) {
-  return !context->trace ||
-         MF_REFUSE(call, MF_UNSUPPORTED, "{}",
-                   MF_TEXT("reason", "this cannot be done while a function is being traced"));
-}
-
 mf_function *mf_trace_begin(mf_context *context, mf_error *error) {
   mf_call call;
   bool valid = mf_call_in(&call, "trace_begin", context, error) && mf_check_untraced(&call, context) &&

@@ -40,8 +40,8 @@ struct mf_function {
   int64_t number_count;
   int32_t passed_buffer;
 
-  /* For the call in progress: the tensor of each input, and the new node of each input and then each result.
-   */
+  /* For the call in progress: the tensor of each input, and the new node of each input and then
+   * each result. */
   mf_tensor **tensors;
   mf_node **nodes;
 };

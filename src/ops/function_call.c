@@ -1,4 +1,5 @@
 /* Calling a function. All that can fail for want of memory comes before its first command. */
+#include "core/shape.h"
 #include "ops/function_match.h"
 #include "ops/sampler.h"
 #include "ops/select.h"
@@ -58,14 +59,12 @@ static bool evaluate_inputs(const invocation *v) {
 
 static bool make_exclusive(mf_builder *b, mf_tensor *x) {
   const mf_node *node = x->node;
-  if (!node->block || (node->references == 1 && node->block->references == 1)) return true;
+  if (!node->block || mf_is_exclusive(node)) return true;
   mf_builder own = {b->context, b->error, NULL};
-  mf_node *copy = mf_build_stored(&own, node->dtype, node->ndim, node->shape);
-  bool copied = copy && b->context->backend->copy(b->context, copy->block->data, node->block->data,
-                                                  mf_node_bytes(node), b->error);
-  if (copied) mf_tensor_set(x, copy);
+  mf_node *copy = mf_private_copy(&own, node);
+  if (copy) mf_tensor_set(x, copy);
   mf_builder_finish(&own);
-  return copied;
+  return copy != NULL;
 }
 
 /* Whether the commands must use a copy of a shared input: kernels take it for aligned, and for the only way
@@ -102,9 +101,8 @@ static bool check_target(mf_call *call, const mf_tensor *target, const mf_node *
     return false;
   if (target->node->dtype != result->dtype)
     return mf_refuse_dtype(call, "target", mf_dtype_name(result->dtype), target->node->dtype);
-  bool fits = target->node->ndim == result->ndim;
-  for (int d = 0; fits && d < result->ndim; d++) fits = target->node->shape[d] == result->shape[d];
-  return fits || mf_refuse_shape(call, "target", result->ndim, result->shape, target);
+  return mf_same_shape(target->node->ndim, target->node->shape, result->ndim, result->shape) ||
+         mf_refuse_shape(call, "target", result->ndim, result->shape, target);
 }
 
 /* Whether the commands leave the input's value in its own block. */

@@ -4,7 +4,7 @@
 #include "ops/literal.h"
 #include "ops/select.h"
 
-static bool has_shape(const mf_node *given, const mf_node *traced) {
+static bool fits_trace(const mf_node *given, const mf_node *traced) {
   if (given->dtype != traced->dtype || given->ndim != traced->ndim) return false;
   for (int d = 0; d < given->ndim; d++)
     if (given->shape[d] != traced->shape[d] && !mf_is_symbolic(traced->shape[d])) return false;
@@ -18,7 +18,7 @@ static bool match_tensors(mf_function *function, mf_tensor *const *tensors) {
     const mf_traced_argument *argument = &function->arguments.items[a];
     mf_tensor *x = tensors[a];
     if (x->input != (argument->is_repeat ? argument->input : MF_NOWHERE) ||
-        x->origin != inputs[argument->input].origin || !has_shape(x->node, inputs[argument->input].start))
+        x->origin != inputs[argument->input].origin || !fits_trace(x->node, inputs[argument->input].start))
       return false;
     x->input = argument->input;
     function->tensors[argument->input] = x;

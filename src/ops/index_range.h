@@ -5,8 +5,8 @@
 
 #include "graph/node.h"
 
-/* Whether every element is from `low` to `high`, whatever the data, given that low <= high. Both are sizes.
- */
+/* Whether every element is from `low` to `high`, whatever the data, given that low <= high.
+ * Both are sizes. */
 bool mf_always_within(mf_context *context, const mf_node *indices, int64_t low, int64_t high);
 
 #endif

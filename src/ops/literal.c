@@ -34,19 +34,28 @@ mf_node *mf_upload(mf_call *call, const void *data, mf_dtype dtype, int ndim, co
              : NULL;
 }
 
+void *mf_convert_elements(mf_call *call, const void *data, mf_dtype storage, int64_t count, mf_dtype dtype,
+                          const char *param) {
+  size_t bytes = (size_t)count * mf_dtype_size(dtype);
+  void *converted = malloc(bytes);
+  bool fits = converted || mf_fail_host_memory(call->b.error, bytes);
+  for (int64_t i = 0; fits && i < count; i++) {
+    mf_element element = mf_element_load(data, storage, i);
+    fits = mf_check_fits(call, &element, dtype, param);
+    if (fits) mf_element_store(&element, converted, dtype, i);
+  }
+  if (fits) return converted;
+  free(converted);
+  return NULL;
+}
+
 static mf_node *upload_converted(mf_call *call, const void *data, mf_dtype storage, mf_node *node,
                                  const char *param) {
   mf_context *context = call->b.context;
   if (!node || node->numel == 0) return node;
-  void *converted = malloc(mf_node_bytes(node));
-  bool done = converted || mf_fail_host_memory(call->b.error, mf_node_bytes(node));
-  for (int64_t i = 0; done && i < node->numel; i++) {
-    mf_element element = mf_element_load(data, storage, i);
-    done = mf_check_fits(call, &element, node->dtype, param);
-    if (done) mf_element_store(&element, converted, node->dtype, i);
-  }
-  done = done &&
-         context->backend->upload(context, node->block->data, converted, mf_node_bytes(node), call->b.error);
+  void *converted = mf_convert_elements(call, data, storage, node->numel, node->dtype, param);
+  bool done = converted && context->backend->upload(context, node->block->data, converted,
+                                                    mf_node_bytes(node), call->b.error);
   free(converted);
   return done ? node : NULL;
 }

@@ -14,6 +14,9 @@ bool mf_literal_fits(const mf_literal_data *literal, mf_dtype dtype);
 mf_node *mf_literal_node(mf_call *call, const mf_literal_data *literal, mf_dtype dtype, const char *param);
 
 bool mf_check_fits(mf_call *call, const mf_element *element, mf_dtype dtype, const char *param);
+/* `count` elements of `storage` as `dtype`, which each must fit. The caller frees them. */
+void *mf_convert_elements(mf_call *call, const void *data, mf_dtype storage, int64_t count, mf_dtype dtype,
+                          const char *param);
 /* The element as an error's value: exact for an integer that fits i64. */
 mf_detail mf_element_detail(const char *name, const mf_element *element);
 

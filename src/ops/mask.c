@@ -24,8 +24,8 @@ mf_node *mf_masked_rows(mf_call *call, mf_node *x, const mf_node *mask) {
   return mf_build_reshape(&call->b, x, x->ndim - mask->ndim + 1, shape);
 }
 
-/* The only place where data becomes a size. The flags are stored too, since they are about to be read again.
- */
+/* The only place where data becomes a size.
+ * The flags are stored too, since they are about to be read again. */
 static bool fetch_count(mf_call *call, mf_node *flags, int64_t *count) {
   mf_builder *b = &call->b;
   mf_node *sum = mf_build_reduce(b, MF_P_ADD, mf_build_cast(b, flags, MF_I64), 1);

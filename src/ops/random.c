@@ -19,8 +19,8 @@ static bool check_float(mf_call *call, mf_dtype *dtype) {
          (mf_is_float(*dtype) || mf_refuse_non_float(call, "dtype", *dtype));
 }
 
-/* The value of a float dtype that is nearest to `bound` on one side; `bound` itself counts only from above.
- */
+/* The value of a float dtype that is nearest to `bound` on one side;
+ * `bound` itself counts only from above. */
 static double nearest_inside(double bound, mf_dtype dtype, bool from_below) {
   uint64_t bits = 0, sign = UINT64_C(1) << (8 * mf_dtype_size(dtype) - 1);
   double stored = 0;

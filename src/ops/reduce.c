@@ -36,8 +36,8 @@ mf_node *mf_sum_node(mf_builder *b, mf_node *x, unsigned axes) {
                           mf_build_reduce(b, MF_P_ADD, mf_build_part(b, x, 1), axes));
 }
 
-/* The parts of a complex product do not separate, so each axis is folded in half until one element is left.
- */
+/* The parts of a complex product do not separate, so each axis is folded in half until one element
+ * is left. */
 static mf_node *product(mf_call *call, mf_node *x, unsigned axes) {
   mf_builder *b = &call->b;
   if (!mf_is_complex(x->dtype)) return mf_build_reduce(b, MF_P_MUL, x, axes);

@@ -23,7 +23,8 @@ static bool resolve_symbolic(mf_call *call, const mf_selector *selector, int64_t
                        : kind == MF_SELECT_RANGE ? selector->to
                        : step > 0                ? -1
                                                  : call->origin};
-  int low = step<0, high = step> 0;
+  int low = step < 0;
+  int high = step > 0;
   int64_t ends[] = {mf_index_from_zero(call, written[0], size), mf_index_from_zero(call, written[1], size)};
   if (!count_steps(call, mf_size_minus(context, ends[high], ends[low]), mf_magnitude(step), count) ||
       !mf_check_margin(call, ends[low], mf_refuse_position, written[low], size) ||

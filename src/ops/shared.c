@@ -20,6 +20,14 @@ mf_node *mf_snapshot(mf_builder *b, mf_node *node) {
   return node;
 }
 
+mf_node *mf_private_copy(mf_builder *b, const mf_node *node) {
+  mf_node *copy = mf_build_stored(b, node->dtype, node->ndim, node->shape);
+  if (!copy) return NULL;
+  bool copied = b->context->backend->copy(b->context, copy->block->data, node->block->data,
+                                          mf_node_bytes(node), b->error);
+  return copied ? copy : NULL;
+}
+
 bool mf_check_writable(mf_call *call, const mf_tensor *x) {
   while (x->parent) x = x->parent;
   if (x->is_adrift)

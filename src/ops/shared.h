@@ -11,6 +11,14 @@
 /* The node's value as it is now, in a node that is not volatile. NULL gives NULL. */
 mf_node *mf_snapshot(mf_builder *b, mf_node *node);
 
+/* Whether a stored node that has memory is the only value in it, and has one owner. */
+static inline bool mf_is_exclusive(const mf_node *node) {
+  return node->references == 1 && node->block->references == 1;
+}
+
+/* A copy of a stored node that has memory, in memory of its own. */
+mf_node *mf_private_copy(mf_builder *b, const mf_node *node);
+
 /* The rest take a root, or a tensor whose root may be shared, and ask nothing of an ordinary one. */
 
 /* Refuses a write to memory that was shared as read-only, and one that would be lost. */

@@ -1,5 +1,5 @@
-/* Writes. Each points a handle at a new node; a write to the result of indexing goes to the tensor indexed.
- */
+/* Writes. Each points a handle at a new node; a write to the result of indexing goes to the
+ * tensor indexed. */
 #include "ops/write.h"
 
 #include "core/integers.h"

@@ -176,8 +176,8 @@ static inline int64_t mf_size_value(const mf_recording *recording, int64_t size,
   return entry ? mf_polynomial_value(&entry->polynomial, variables) : size;
 }
 
-/* Compiles the kernels, as far as the context's `jit` allows. A replay does so only after that has changed.
- */
+/* Compiles the kernels, as far as the context's `jit` allows.
+ * A replay does so only after that has changed. */
 bool mf_recording_load(mf_recording *recording, mf_error *error);
 /* Takes memory and fills the words. The caller has lent the inputs' stores their blocks. */
 bool mf_replay_prepare(mf_recording *recording, const mf_arrivals *arrivals, mf_error *error);

@@ -69,8 +69,8 @@ bool mf_lower_group(mf_draft *draft, const mf_placement *placement, int32_t grou
 /* Merges and orders the axes. Returns tiny kept axes that would be better unrolled, if any. */
 unsigned mf_arrange_loops(mf_draft *draft);
 
-/* Whether the access is contiguous along the axis `down`, and evenly but not closely spaced along `across`.
- */
+/* Whether the access is contiguous along the axis `down`, and evenly but not closely spaced
+ * along `across`. */
 bool mf_can_stage(const mf_draft *draft, const mf_value *access, int across, int down);
 
 /* What a word of a kernel's arguments gets at each run. */
