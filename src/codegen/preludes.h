@@ -7,4 +7,9 @@
 /* Named by file, as in "base.h". */
 extern const mf_embedded_file mf_kernel_files[];
 
+/* The text of one that exists. */
+static inline const char *mf_kernel_text(const char *name) {
+  return mf_embedded_find(mf_kernel_files, name)->text;
+}
+
 #endif

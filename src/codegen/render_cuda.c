@@ -28,8 +28,7 @@ char *mf_render_cuda(const mf_kernel *kernel, mf_error *error) {
   mf_renderer *r = &c.r;
   mf_cuda_lay_out(kernel, &c.layout);
   mf_render_prelude(r);
-  mf_text_add(&r->text, "%s%s", mf_embedded_find(mf_kernel_files, "cuda_launch.h")->text,
-              mf_embedded_find(mf_kernel_files, "cuda_fused.h")->text);
+  mf_text_add(&r->text, "%s%s", mf_kernel_text("cuda_launch.h"), mf_kernel_text("cuda_fused.h"));
   render_signature(&c);
   mf_line(r, "const mf_index rows = (mf_index)launch.rows;");
   (kernel->form == MF_FORM_MAP ? mf_render_cuda_map : mf_render_cuda_reduction)(&c);

@@ -1,7 +1,5 @@
 #include "cpu/fft_steps.h"
 
-#include "cpu/clones.h"
-
 #include <math.h>
 #include <string.h>
 

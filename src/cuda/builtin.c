@@ -10,8 +10,8 @@ enum { KEY_BYTES = 640, NAME_BYTES = 64 };
 
 static char *source_of(const mf_builtin *builtin, mf_error *error) {
   mf_text text = {0};
-  mf_text_add(&text, "%s#define MF_ENTRY_%s\n%s\n", mf_embedded_find(mf_kernel_files, "base.h")->text,
-              builtin->entry, builtin->header);
+  mf_text_add(&text, "%s#define MF_ENTRY_%s\n%s\n", mf_kernel_text("base.h"), builtin->entry,
+              builtin->header);
   char name[NAME_BYTES];
   int length = 0;
   for (const char *rest = builtin->files; sscanf(rest, "%63s%n", name, &length) == 1; rest += length) {

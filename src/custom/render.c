@@ -14,9 +14,7 @@ typedef enum listing {
   AS_PASSED
 } listing;
 
-static void add_file(mf_text *text, const char *name) {
-  mf_text_add(text, "%s", mf_embedded_find(mf_kernel_files, name)->text);
-}
+static void add_file(mf_text *text, const char *name) { mf_text_add(text, "%s", mf_kernel_text(name)); }
 
 static void add_type(mf_text *text, const mf_param *param) {
   mf_text_add(text, "%s%s %s", param->is_pointer && !param->is_written ? "const " : "", param->type,
