@@ -94,9 +94,14 @@ enum { MF_TILE_ROWS = 64, MF_TILE_COLUMNS = 256, MF_TILE_PADDING = 16, MF_TILE_M
 
 MF_FN mf_index mf_tile_rows(mf_index length) { return length < 1 ? 1 : mf_least(length, MF_TILE_ROWS); }
 
-MF_FN mf_index mf_tile_columns(mf_index length, mf_index position_bytes) {
-  mf_index fitting = MF_TILE_MEMORY / (mf_tile_rows(length) * position_bytes) - MF_TILE_PADDING;
-  return mf_least(fitting & -MF_TILE_PADDING, MF_TILE_COLUMNS);
+// A tile of a matrix's whole rows is narrower, so that it, its source and the next one's share the
+// first-level cache. With more kept axes a tile may be used many times, and then wide is better.
+MF_FN mf_index mf_tile_columns(mf_index length, mf_index position_bytes, int kept_axes) {
+  enum { CACHED_BYTES = 8 << 10, FEWEST_COLUMNS = 64 };
+  const mf_index column_bytes = mf_tile_rows(length) * position_bytes;
+  mf_index wanted = length > MF_TILE_ROWS || kept_axes > 1 ? MF_TILE_COLUMNS : CACHED_BYTES / column_bytes;
+  wanted = wanted < FEWEST_COLUMNS ? FEWEST_COLUMNS : mf_least(wanted, MF_TILE_COLUMNS);
+  return mf_least(MF_TILE_MEMORY / column_bytes - MF_TILE_PADDING, wanted) & -MF_TILE_PADDING;
 }
 
 // A reduction takes its terms a block at a time, in lanes. Both counts are fixed, whatever the vector width

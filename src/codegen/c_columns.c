@@ -128,8 +128,8 @@ static void render_plain_pass(mf_c_renderer *c, int pass) {
 static void declare_tiles(mf_renderer *r) {
   const mf_kernel *kernel = r->kernel;
   if (kernel->tile_bytes)
-    mf_line(r, "const mf_index tile = mf_tile_columns(n%d, %d), pitch = tile + MF_TILE_PADDING;",
-            kernel->kept_axes, kernel->tile_bytes);
+    mf_line(r, "const mf_index tile = mf_tile_columns(n%d, %d, %d), pitch = tile + MF_TILE_PADDING;",
+            kernel->kept_axes, kernel->tile_bytes, kernel->kept_axes);
   else
     mf_line(r, "const mf_index tile = %d;", mf_c_most_columns(kernel));
   mf_line(r, "const mf_index tiles = mf_parts_of(n%d, tile);", mf_vector_axis(kernel));

@@ -4,6 +4,7 @@
 #include "codegen/c_run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/integers.h"
 
@@ -143,6 +144,10 @@ static mf_phrase element(const mf_renderer *r, int id) {
   return mf_phrase_of("p%d[k * stride%d + %d]", owner, owner, instr->immediate);
 }
 
+static bool is_worth_a_trial(const mf_renderer *r, const mf_instr *instr) {
+  return mf_has_shortcut(r, instr) && mf_is_float(instr->dtype);
+}
+
 /* What goes into a value that is held becomes dead code, for the compiler to drop. */
 void mf_c_render_instr(mf_c_renderer *c, int id) {
   mf_renderer *r = &c->text;
@@ -163,6 +168,8 @@ void mf_c_render_instr(mf_c_renderer *c, int id) {
     mf_render_value(r, id, held_element(r, id).text);
   } else if (uses_pointer(r->kernel, instr) || (instr->flags & MF_IS_STAGED)) {
     mf_render_value(r, id, mf_loaded(instr->dtype, element(r, id).text).text);
+  } else if (c->is_trial && is_worth_a_trial(r, instr)) {
+    mf_render_usual_value(r, id);
   } else {
     mf_render_value(r, id, NULL);
   }
@@ -258,6 +265,29 @@ static void render_ordered_loop(mf_c_renderer *c) {
   mf_line(r, "}");
 }
 
+/* A shortcut that chooses for each vector is a call, which halves its speed. So a span that may be computed
+ * twice is first tried with the usual functions inlined. */
+static void render_trial(mf_c_renderer *c, int width) {
+  mf_renderer *r = &c->text;
+  const mf_instr *instr;
+  MF_EACH_INSTR(r, id, instr) {
+    c->is_trial |= r->needed[id] && mf_is_in_vector_loop(r, id) && is_worth_a_trial(r, instr);
+  }
+  if (!c->is_trial) return;
+  bool was_held[MF_MAX_INSTRS];
+  memcpy(was_held, c->is_held, sizeof was_held);
+  mf_line(r, "mf_i%d is_rare = is_in_place;", width == sizeof(int64_t) ? 64 : 32);
+  mf_line(r, "if (!is_rare) {");
+  mf_line(r, "#pragma omp simd reduction(| : is_rare)");
+  mf_line(r, "for (mf_index k = start; k < stop; k++) {");
+  render_body(c);
+  mf_line(r, "}");
+  mf_line(r, "}");
+  mf_line(r, "if (!is_rare) continue;");
+  memcpy(c->is_held, was_held, sizeof was_held);
+  c->is_trial = false;
+}
+
 static void render_loop(mf_c_renderer *c) {
   mf_renderer *r = &c->text;
   int width = repeatable_width(r);
@@ -266,6 +296,7 @@ static void render_loop(mf_c_renderer *c) {
             leading_access(r).text);
     mf_line(r, "do {");
     mf_line(r, "const mf_index start = part.start, stop = part.stop;");
+    render_trial(c, width);
   }
   mf_line(r, "#pragma omp simd");
   mf_line(r, "for (mf_index k = %s; k < %s; k++) {", width ? "start" : "0", width ? "stop" : "run");

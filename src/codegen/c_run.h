@@ -9,6 +9,7 @@ typedef struct mf_c_renderer {
   mf_renderer text;
   int pass;                    /* in hand */
   bool is_held[MF_MAX_INSTRS]; /* the array of a staged load or a kept value has been filled */
+  bool is_trial;               /* the loop in hand assumes that no shortcut meets a rare operand */
 } mf_c_renderer;
 
 /* Shortens `run` to the next breakpoint, and computes that many positions of what is needed. The arrays of

@@ -17,8 +17,9 @@ int mf_c_most_columns(const mf_kernel *kernel) {
 }
 
 int64_t mf_c_task_columns(const mf_kernel *kernel, const uint64_t *words) {
-  return kernel->tile_bytes ? mf_tile_columns((int64_t)words[kernel->kept_axes], kernel->tile_bytes)
-                            : mf_c_most_columns(kernel);
+  return kernel->tile_bytes
+             ? mf_tile_columns((int64_t)words[kernel->kept_axes], kernel->tile_bytes, kernel->kept_axes)
+             : mf_c_most_columns(kernel);
 }
 
 void mf_c_divide_work(const mf_kernel *kernel, const uint64_t *words, mf_c_tasks *tasks) {

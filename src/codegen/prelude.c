@@ -18,8 +18,10 @@ static void add_primitives(mf_renderer *r, mf_dtype dtype) {
     mf_line(r, "MF_WIDE_INTEGER_OPS(%s, %d)", mf_dtype_name(dtype), mf_is_signed(dtype));
 }
 
-static bool has_shortcut(const mf_renderer *r, int op, mf_dtype dtype) {
-  switch (op) {
+bool mf_has_shortcut(const mf_renderer *r, const mf_instr *instr) {
+  if (instr->kind != MF_IR_COMPUTE) return false;
+  mf_dtype dtype = mf_working_dtype(instr->dtype);
+  switch (instr->op) {
   case MF_P_SIN:
   case MF_P_COS:
   case MF_P_TAN:
@@ -47,9 +49,9 @@ static void add_shortcuts(mf_renderer *r) {
   bool added[MF_PRIMITIVE_COUNT][MF_DTYPE_COUNT] = {{false}}, has_file = false;
   const mf_instr *instr;
   MF_EACH_INSTR(r, id, instr) {
-    if (instr->kind != MF_IR_COMPUTE) continue;
+    if (!mf_has_shortcut(r, instr)) continue;
     mf_dtype dtype = mf_working_dtype(instr->dtype);
-    if (added[instr->op][dtype] || !has_shortcut(r, instr->op, dtype)) continue;
+    if (added[instr->op][dtype]) continue;
     if (!has_file) mf_render_file(r, "shortcuts.h");
     added[instr->op][dtype] = has_file = true;
     add_shortcut(r, instr->op, dtype);

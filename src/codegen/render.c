@@ -93,14 +93,22 @@ static mf_phrase cast(mf_dtype to, mf_dtype from, const char *value) {
                       value);
 }
 
-static mf_phrase compute(const mf_renderer *r, const mf_instr *instr, const mf_phrase *operands) {
+/* Calls the primitive's function, or the one whose name has `prefix` before the primitive's. */
+static mf_phrase call(const mf_renderer *r, int id, const char *prefix) {
+  const mf_instr *instr = &r->kernel->instrs[id];
   const mf_primitive_row *row = &mf_primitives[instr->op];
+  const int16_t ids[] = {instr->a, instr->b, instr->c};
   mf_dtype dtype = row->rule & MF_GIVES_BOOL ? r->kernel->instrs[instr->a].dtype : instr->dtype;
-  mf_phrase call = mf_phrase_of("%s(%s%s%s%s%s)", mf_spelling(instr->op, dtype).text, operands[0].text,
-                                row->arity > 1 ? ", " : "", operands[1].text, row->arity > 2 ? ", " : "",
-                                operands[2].text);
-  if (!mf_is_half(instr->dtype) || (row->rule & MF_IS_EXACT)) return call;
-  return mf_phrase_of("mf_snap_%s(%s)", mf_dtype_name(instr->dtype), call.text);
+  mf_phrase text = mf_phrase_of("mf_%s%s_%s", prefix, row->name, mf_dtype_name(mf_working_dtype(dtype)));
+  for (int i = 0; i < 3 && i < row->arity; i++)
+    text = mf_phrase_of("%s%s%s", text.text, i ? ", " : "(", mf_operand(r, id, ids[i]).text);
+  return mf_phrase_of("%s)", text.text);
+}
+
+static mf_phrase compute(const mf_renderer *r, int id, const char *prefix) {
+  const mf_instr *instr = &r->kernel->instrs[id];
+  if (!mf_is_half(instr->dtype) || (mf_primitives[instr->op].rule & MF_IS_EXACT)) return call(r, id, prefix);
+  return mf_phrase_of("mf_snap_%s(%s)", mf_dtype_name(instr->dtype), call(r, id, prefix).text);
 }
 
 static mf_phrase plain_form(const mf_renderer *r, int id) {
@@ -118,7 +126,7 @@ static mf_phrase plain_form(const mf_renderer *r, int id) {
   case MF_IR_MULADD: return mf_phrase_of("%s * %s%s%s", a, b, *c ? " + " : "", c);
   case MF_IR_INSIDE: return mf_phrase_of("mf_inside(%s, %s)%s%s", a, b, *c ? " & " : "", c);
   case MF_IR_CAST: return cast(instr->dtype, r->kernel->instrs[instr->a].dtype, a);
-  case MF_IR_COMPUTE: return compute(r, instr, operands);
+  case MF_IR_COMPUTE: return compute(r, id, "");
   case MF_IR_LOAD: {
     mf_phrase value = mf_loaded(instr->dtype, mf_element_at(r, id).text);
     return *c ? mf_phrase_of("%s ? %s : 0", c, value.text) : value;
@@ -134,6 +142,11 @@ void mf_render_value(mf_renderer *r, int id, const char *value) {
     text = mf_phrase_of("mf_opaque(%s)", text.text);
   mf_line(r, "const %s v%d = %s;", instr->flags & MF_IS_INDEX ? "mf_index" : mf_value_type(instr->dtype), id,
           text.text);
+}
+
+void mf_render_usual_value(mf_renderer *r, int id) {
+  mf_line(r, "is_rare |= %s ? 0 : -1;", call(r, id, "is_usual_").text);
+  mf_render_value(r, id, compute(r, id, "usual_").text);
 }
 
 mf_dtype mf_total_dtype(const mf_instr *reduction) {

@@ -31,6 +31,10 @@ void mf_line(mf_renderer *r, const char *format, ...) __attribute__((format(prin
 /* The files of kernels/ that the kernel needs, and the primitives of its dtypes. */
 void mf_render_prelude(mf_renderer *r);
 void mf_render_file(mf_renderer *r, const char *name);
+/* Whether the instruction's primitive is one of kernels/shortcuts.h. */
+bool mf_has_shortcut(const mf_renderer *r, const mf_instr *instr);
+/* Defines its value as if the operands were usual, and sets the kernel's `is_rare` where they are not. */
+void mf_render_usual_value(mf_renderer *r, int id);
 
 const char *mf_value_type(mf_dtype dtype);
 const char *mf_storage_type(mf_dtype dtype);
