@@ -12,6 +12,7 @@
 enum {
   CACHE_LINE = 64,
   HUGE_PAGE = 2 << 20,
+  SHARED_COPY = 1 << 20,
   LAZILY_CLEARED = 16 << 20,
   STAGGER_BYTES = 64 << 10,
   STAGGER_STEP = 73 * CACHE_LINE
@@ -70,9 +71,24 @@ static void deallocate(mf_context *context, void *data, size_t bytes) {
     free(data);
 }
 
+typedef struct transfer {
+  char *target;
+  const char *source;
+} transfer;
+
+static void copy_part(void *argument, int64_t begin, int64_t end) {
+  const transfer *whole = argument;
+  memcpy(whole->target + begin, whole->source + begin, (size_t)(end - begin));
+}
+
+/* One core cannot keep the memory busy. A copy is never interrupted, and does without workers if it must. */
 static bool copy(mf_context *context, void *target, const void *source, size_t bytes, mf_error *error) {
-  (void)context, (void)error;
-  memcpy(target, source, bytes);
+  (void)error;
+  mf_workers **workers = &((mf_cpu *)context->state)->workers;
+  transfer whole = {target, source};
+  if (bytes < SHARED_COPY ||
+      !mf_workers_run(workers, context->threads, copy_part, &whole, (int64_t)bytes, SHARED_COPY / 4, NULL))
+    memcpy(target, source, bytes);
   return true;
 }
 
