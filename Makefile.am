@@ -16,6 +16,8 @@ libinternal_la_SOURCES = \
   src/codegen/c_memory.c \
   src/codegen/c_run.c \
   src/codegen/c_tasks.c \
+  src/codegen/cache_folder.c \
+  src/codegen/cache_trim.c \
   src/codegen/cuda_geometry.c \
   src/codegen/cuda_holding.c \
   src/codegen/cuda_layout.c \
@@ -35,6 +37,8 @@ libinternal_la_SOURCES = \
   src/core/dtype.c \
   src/core/element.c \
   src/core/error.c \
+  src/core/float_mode.c \
+  src/core/fork.c \
   src/core/library.c \
   src/core/list.c \
   src/core/loan.c \
@@ -44,15 +48,18 @@ libinternal_la_SOURCES = \
   src/core/profile.c \
   src/core/profile_names.c \
   src/core/queue.c \
+  src/core/signals.c \
   src/core/size.c \
   src/core/symbols.c \
   src/core/table.c \
   src/core/text.c \
+  src/core/whole_file.c \
   src/cpu/attention.c \
   src/cpu/attention_steps.c \
   src/cpu/backend.c \
   src/cpu/blas.c \
   src/cpu/compiler.c \
+  src/cpu/compiler_process.c \
   src/cpu/correlation.c \
   src/cpu/correlation_cuts.c \
   src/cpu/custom.c \
@@ -80,6 +87,7 @@ libinternal_la_SOURCES = \
   src/cpu/window_tile_avx2.c \
   src/cpu/window_tile_avx512.c \
   src/cpu/workers.c \
+  src/cpu/workshop.c \
   src/custom/formula.c \
   src/custom/kernel.c \
   src/custom/launch.c \
@@ -249,6 +257,7 @@ libinternal_la_SOURCES += \
   src/cuda/graph.c \
   src/cuda/host.c \
   src/cuda/memory.c \
+  src/cuda/nvrtc_signals.c \
   src/cuda/operations.c \
   src/cuda/program.c \
   src/cuda/scan.c \

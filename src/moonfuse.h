@@ -8,6 +8,7 @@
  * - Axes, indices and the contents of index tensors count from 0, or from the origin that a binding set on
  *   the context. A negative axis or literal index counts from the end. Ranges include both ends.
  * - A context and its tensors are used by one thread at a time. Separate contexts run in parallel.
+ * - A call computes in the standard floating-point mode, and returns with the thread in the mode that it had.
  *
  * Bindings preprocess this file with MF_DECLARATIONS_ONLY defined to get their declarations. */
 #ifndef MOONFUSE_H
@@ -183,7 +184,7 @@ MF_API bool mf_locate_compiler(char *path, size_t bytes, mf_error *error);
 MF_API bool mf_locate_cache(char *path, size_t bytes, mf_error *error);
 
 /* Opens "cpu", "cuda" or "cuda:N". NULL means MOONFUSE_DEVICE, else a GPU if there is one, else the CPU.
- * MOONFUSE_THREADS, MOONFUSE_CACHE_DIR and MOONFUSE_JIT give the first settings. */
+ * MOONFUSE_THREADS, MOONFUSE_CACHE_DIR, MOONFUSE_CACHE_LIMIT and MOONFUSE_JIT give the first settings. */
 MF_API mf_context *mf_context_create(const char *device, mf_error *error);
 /* The same for a GPU, whose tensors are then computed on the host's CUstream or cudaStream_t. That belongs to
  * the device's primary context, or is NULL for the legacy stream. The host destroys it, once the context has
@@ -208,6 +209,7 @@ MF_API const char *mf_context_description(const mf_context *context);
 /* Live counters, valid as long as the context. */
 MF_API const mf_stats *mf_context_stats(const mf_context *context);
 MF_API int mf_context_threads(const mf_context *context);
+MF_API int64_t mf_context_cache_limit(const mf_context *context);
 
 /* The number, 0 or 1, from which tensors created from now on, and results of them, count. */
 MF_API bool mf_context_set_origin(mf_context *context, int origin, mf_error *error);
@@ -217,6 +219,9 @@ MF_API bool mf_context_set_threads(mf_context *context, int64_t threads, mf_erro
 MF_API bool mf_context_set_memory_limit(mf_context *context, int64_t bytes, mf_error *error);
 /* Where compiled kernels are kept. The folder is created if need be. */
 MF_API bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_error *error);
+/* The bytes that kernels may take there; 0 for no limit. Adding one removes those that were used longest ago.
+ */
+MF_API bool mf_context_set_cache_limit(mf_context *context, int64_t bytes, mf_error *error);
 /* How the CPU runs fused kernels. "auto" interprets one until its work repays compiling, or for good where no
  * compiler works; "wait" always compiles; "off" always interprets. Custom kernels are compiled under all. */
 MF_API bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error);

@@ -38,7 +38,7 @@ local created = {} -- of the open contexts, those that a script created
 local closed = {}
 
 -- The settings that C keeps, each set by mf_context_set_NAME. cache_dir is last because it creates a folder.
-local SETTING_NAMES = { "memory_limit", "tf32", "jit", "threads", "cache_dir" }
+local SETTING_NAMES = { "memory_limit", "tf32", "jit", "threads", "cache_limit", "cache_dir" }
 
 --- Applies those of `values` that are a context's and that it was not given itself, stopping at the first that
 --- fails.

@@ -38,15 +38,17 @@ local SETTING_CHECKS = {
   threads = arguments.integer,
   memory_limit = arguments.integer,
   cache_dir = arguments.string,
+  cache_limit = arguments.integer,
   jit = arguments.string,
   tf32 = arguments.flag,
   gc = arguments.flag,
   errors = error_style,
 }
 
-local config_options = arguments.options("threads", "memory_limit", "cache_dir", "jit", "tf32", "gc", "errors")
+local config_options =
+  arguments.options("threads", "memory_limit", "cache_dir", "cache_limit", "jit", "tf32", "gc", "errors")
 
-local default_threads
+local default_threads, default_cache_limit
 
 local function from_environment(variable)
   local value = os.getenv(variable)
@@ -59,6 +61,7 @@ local function current_settings()
     threads = tonumber(settings.threads or default_threads),
     memory_limit = tonumber(settings.memory_limit),
     cache_dir = settings.cache_dir or from_environment("MOONFUSE_CACHE_DIR"),
+    cache_limit = tonumber(settings.cache_limit or default_cache_limit),
     jit = settings.jit or from_environment("MOONFUSE_JIT") or "auto",
     tf32 = settings.tf32,
     gc = settings.gc,
@@ -69,7 +72,7 @@ end
 --- Lets C judge the changes on a context of their own, so that a bad one touches nothing, open or not.
 local function rehearse(changes)
   local context = errors.check(C.mf_context_create("cpu", report))
-  default_threads = C.mf_context_threads(context)
+  default_threads, default_cache_limit = C.mf_context_threads(context), C.mf_context_cache_limit(context)
   local accepted = contexts.apply(context, changes, report)
   C.mf_context_release(context)
   errors.check(accepted)

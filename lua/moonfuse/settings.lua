@@ -4,6 +4,7 @@
 ---@field threads? mf.Integer
 ---@field memory_limit? mf.Integer bytes on each device, 0 for none
 ---@field cache_dir? string
+---@field cache_limit? mf.Integer bytes of compiled kernels on disk, 0 for no limit
 ---@field jit? "auto"|"wait"|"off"
 ---@field tf32? boolean
 ---@field gc? boolean whether the binding may run Lua's collector

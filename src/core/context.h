@@ -27,7 +27,9 @@ struct mf_context {
   int64_t memory_limit; /* 0 for none */
   bool tf32;
   mf_jit jit;
-  char *cache_dir; /* NULL when no folder can be used */
+  char *cache_dir;     /* NULL when no folder can be used */
+  int64_t cache_limit; /* 0 for none */
+  int64_t cache_room;  /* the bytes that may be added before the folder is measured again */
 
   mf_monitor *monitor;     /* a reference, or NULL */
   int interrupt_holds;     /* above 0 while a write must run to its end */

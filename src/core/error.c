@@ -1,5 +1,7 @@
 #include "core/error.h"
 
+#include "core/c_locale.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
@@ -40,12 +42,11 @@ static void format_number(char *buffer, size_t capacity, double value) {
     snprintf(buffer, capacity, "%s", isnan(value) ? "nan" : value > 0 ? "inf" : "-inf");
     return;
   }
+  MF_WITH_C_LOCALE();
   for (int digits = 15; digits <= 17; digits++) {
     snprintf(buffer, capacity, "%.*g", digits, value);
     if (strtod(buffer, NULL) == value) break;
   }
-  char *comma = strchr(buffer, ',');
-  if (comma) *comma = '.';
 }
 
 static int shape_length(const mf_detail *detail) {
@@ -132,6 +133,7 @@ bool mf_fail_internal(mf_error *error, const char *stage, const char *reason) {
 
 bool mf_fail_io(mf_error *error, const char *doing, const char *path, int number) {
   if (number == ENOMEM) return mf_fail_host_memory(error, 0);
+  MF_WITH_C_LOCALE();
   char buffer[128];
   return MF_FAIL(error, MF_IO_ERROR, "cannot {} {}: {}", MF_TEXT(NULL, doing), MF_TEXT("path", path),
                  MF_TEXT(NULL, strerror_r(number, buffer, sizeof buffer)), MF_INT("errno", number));

@@ -1,11 +1,33 @@
 #include "core/library.h"
 
 #include "core/error.h"
+#include "core/float_mode.h"
+#include "core/fork.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+void *mf_shared_open(const char *file, int flags) {
+  if (mf_fork_damage()) return NULL;
+  mf_float_mode mode;
+  mf_float_mode_save(&mode);
+  mf_delay_forks();
+  void *handle = dlopen(file, flags);
+  mf_allow_forks();
+  mf_float_mode_put_back(&mode);
+  return handle;
+}
+
+const char *mf_shared_failure(void) { return mf_fork_damage() ? mf_fork_damage() : dlerror(); }
+
+void mf_shared_close(void *handle) {
+  if (mf_fork_damage()) return;
+  mf_delay_forks();
+  dlclose(handle);
+  mf_allow_forks();
+}
 
 static void keep_reason(mf_library *library, const char *file, const char *reason) {
   snprintf(library->reason, sizeof library->reason, "%s", reason ? reason : file);
@@ -13,10 +35,10 @@ static void keep_reason(mf_library *library, const char *file, const char *reaso
 
 bool mf_library_try(mf_library *library, const char *file, const mf_symbol *symbols) {
   if (library->loaded) return true;
-  void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+  void *handle = mf_shared_open(file, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
   if (!handle) {
     /* A file that is there and will not load says more than a guess that missed. */
-    const char *reason = dlerror();
+    const char *reason = mf_shared_failure();
     if (!library->reason[0] || (file[0] == '/' && access(file, F_OK) == 0))
       keep_reason(library, file, reason);
     return false;
@@ -25,7 +47,7 @@ bool mf_library_try(mf_library *library, const char *file, const mf_symbol *symb
     void *address = dlsym(handle, symbols->name);
     if (!address) {
       keep_reason(library, file, dlerror());
-      dlclose(handle);
+      mf_shared_close(handle);
       return false;
     }
     memcpy(symbols->pointer, &address, sizeof address);

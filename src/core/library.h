@@ -12,6 +12,12 @@
 #define MF_SYMBOL_NAME(function) #function
 #define MF_SYMBOL(functions, function) {MF_SYMBOL_NAME(function), &(functions).function},
 
+/* dlopen, dlerror and dlclose. No fork cuts into them, and whatever a library does to the floating-point mode
+ * as it loads is undone. */
+void *mf_shared_open(const char *file, int flags);
+const char *mf_shared_failure(void);
+void mf_shared_close(void *handle);
+
 /* A list of them ends with a NULL name. */
 typedef struct mf_symbol {
   const char *name;

@@ -1,9 +1,12 @@
 /* OpenBLAS: loading it without its threads, and calling it from ours. */
 #include "cpu/cpu.h"
 
+#include "core/c_locale.h"
 #include "core/dtype.h"
+#include "core/fork.h"
 #include "core/integers.h"
 #include "core/library.h"
+#include "core/signals.h"
 #include "cpu/product.h"
 
 #include <cblas.h>
@@ -43,6 +46,7 @@ static const mf_symbol symbols[] = {FUNCTIONS(SYMBOL){NULL, NULL}};
 /* As it loads, OpenBLAS starts a spinning thread for each processor that the loading thread may use. So it
  * is shown one; its environment variable would do the same, but setenv is not safe among threads. */
 static void load_without_threads(void) {
+  MF_WITH_SIGNALS_HELD();
   cpu_set_t allowed, one;
   int current = sched_getcpu();
   CPU_ZERO(&one);
@@ -74,26 +78,24 @@ static mf_blas_level level_of(const char *core) {
   return strcasecmp(core, "Haswell") == 0 || strcasecmp(core, "Zen") == 0 ? MF_BLAS_AVX2 : MF_BLAS_AVX512;
 }
 
-/* Also in a forked child, where the threads that had seats are gone. */
-static void free_all_seats(void) { sem_init(&blas.seats, 0, (unsigned)blas.callers); }
-
 static void load(void) {
-  void *hosts_copy = dlopen(OPENBLAS_FILE, RTLD_LAZY | RTLD_NOLOAD);
+  MF_WITH_C_LOCALE();
+  void *hosts_copy = mf_shared_open(OPENBLAS_FILE, RTLD_LAZY | RTLD_NOLOAD);
   if (hosts_copy) {
     mf_library_try(&blas.library, OPENBLAS_FILE, symbols);
-    dlclose(hosts_copy);
+    mf_shared_close(hosts_copy);
   } else {
     load_without_threads();
   }
   if (!blas.library.loaded) return;
   blas.level = level_of(blas.openblas_get_corename());
   blas.callers = count_safe_callers();
-  free_all_seats();
-  pthread_atfork(NULL, NULL, free_all_seats);
+  sem_init(&blas.seats, 0, (unsigned)blas.callers);
 }
 
 int mf_cpu_prepare_products(mf_context *context, mf_error *error) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
+  if (!mf_check_fork(error)) return 0;
   pthread_once(&once, load);
   if (!mf_library_require(&blas.library, "OpenBLAS", context->device, error)) return 0;
   /* A host that gave OpenBLAS threads keeps them, and two pools that spin would fight. */
@@ -152,6 +154,7 @@ static void multiply_by_vector(const mf_part *p, const mf_vectors *matrix, const
 }
 
 void mf_blas_multiply(const mf_part *part) {
+  mf_delay_forks();
   while (sem_wait(&blas.seats) != 0) continue; /* a signal ends the wait early */
   if (part->b.count == 1 && part->c_stride == 1 && !mf_part_reads_c(part))
     multiply_by_vector(part, &part->a, &part->b);
@@ -160,4 +163,5 @@ void mf_blas_multiply(const mf_part *part) {
   else
     multiply_matrices(part);
   sem_post(&blas.seats);
+  mf_allow_forks();
 }

@@ -1,151 +1,45 @@
 #include "cpu/compiler.h"
 
 #include <dlfcn.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "core/error.h"
-#include "cpu/toolchain.h"
+#include "core/fork.h"
+#include "core/library.h"
+#include "cpu/compiler_process.h"
 
-enum { LOG_BYTES = 1600, NAME_BYTES = 64 };
-
-/* A private folder for one compilation. */
-typedef struct workshop {
-  char folder[MF_PATH_BYTES];
-  char source[MF_PATH_BYTES + NAME_BYTES], object[MF_PATH_BYTES + NAME_BYTES];
-} workshop;
-
-static bool fail_compile(mf_error *error, const char *kernel, const char *what, const char *log) {
-  return MF_FAIL(error, MF_COMPILE_FAILED, "kernel {} {}: {}", MF_TEXT("kernel", kernel), MF_TEXT(NULL, what),
-                 MF_TEXT("log", log));
-}
-
-static bool make_folder(workshop *shop, const char *parent) {
-  return parent && *parent &&
-         snprintf(shop->folder, MF_PATH_BYTES, "%s/moonfuse-XXXXXX", parent) < MF_PATH_BYTES &&
-         mkdtemp(shop->folder);
-}
-
-/* The object is named for its contents, because dlopen takes a name that it knows for a library it has. */
-static bool open_workshop(workshop *shop, const mf_context *context, const char *name, mf_error *error) {
-  if (!make_folder(shop, getenv("TMPDIR")) && !make_folder(shop, "/tmp") &&
-      !make_folder(shop, context->cache_dir))
-    return mf_fail_io(error, "create a folder to compile in, under", "/tmp", errno);
-  snprintf(shop->source, sizeof shop->source, "%s/kernel.c", shop->folder);
-  snprintf(shop->object, sizeof shop->object, "%s/%s.so", shop->folder, name);
-  return true;
-}
-
-static void close_workshop(const workshop *shop) {
-  unlink(shop->source);
-  unlink(shop->object);
-  rmdir(shop->folder);
-}
-
-static bool write_source(const char *path, const char *source, mf_error *error) {
-  FILE *file = fopen(path, "we");
-  bool written = file && fputs(source, file) >= 0;
-  if (file && fclose(file) != 0) written = false;
-  return written || mf_fail_io(error, "write", path, errno);
-}
-
-/* Starts the compiler with default signals, no input, and both of its outputs on `output`. Gives an errno. */
-static int spawn(const mf_compiler *compiler, const workshop *shop, int output, pid_t *child) {
-  const char *arguments[MF_MAX_COMPILER_OPTIONS + 8] = {compiler->path, shop->source, "-o", shop->object,
-                                                        "-lm"};
-  for (int i = 0; compiler->options[i]; i++) arguments[5 + i] = compiler->options[i];
-  posix_spawn_file_actions_t actions;
-  posix_spawnattr_t attributes;
-  sigset_t none, all;
-  sigemptyset(&none);
-  sigfillset(&all);
-  posix_spawn_file_actions_init(&actions);
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setsigdefault(&attributes, &all);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  int status = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  if (!status) status = posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  if (!status) status = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!status)
-    status = posix_spawn(child, compiler->path, &actions, &attributes, (char **)arguments, environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
-  return status;
-}
-
-/* Reads to the end, and keeps the start. */
-static void read_log(int input, char *log) {
-  size_t used = 0;
-  char piece[512];
-  for (ssize_t got; (got = read(input, piece, sizeof piece)) != 0;) {
-    if (got < 0 && errno == EINTR) continue;
-    if (got < 0) break;
-    size_t kept = (size_t)got < LOG_BYTES - 1 - used ? (size_t)got : LOG_BYTES - 1 - used;
-    memcpy(log + used, piece, kept);
-    used += kept;
-  }
-  log[used] = '\0';
-}
-
-static bool run_compiler(const mf_compiler *compiler, const workshop *shop, const char *name,
-                         mf_error *error) {
-  int channel[2], status = 0;
-  pid_t child;
-  char log[LOG_BYTES];
-  if (pipe2(channel, O_CLOEXEC) != 0) return mf_fail_io(error, "run", compiler->path, errno);
-  int failure = spawn(compiler, shop, channel[1], &child);
-  close(channel[1]);
-  read_log(channel[0], log);
-  close(channel[0]);
-  if (failure) return mf_fail_io(error, "run", compiler->path, failure);
-  /* A host that reaps its own children takes the status; the object then tells whether it worked. */
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status == 0 && access(shop->object, R_OK) == 0) return true;
-  return fail_compile(error, name, "did not compile",
-                      *log ? log : "the compiler failed, and printed nothing");
-}
-
-static bool save_in_cache(const mf_context *context, const mf_cache_entry *entry, const char *path) {
-  FILE *file = fopen(path, "re");
-  struct stat status;
-  void *data = file && fstat(fileno(file), &status) == 0 ? malloc((size_t)status.st_size) : NULL;
-  bool saved = data && fread(data, (size_t)status.st_size, 1, file) == 1 &&
-               mf_cache_keep(context, entry, data, (size_t)status.st_size);
-  free(data);
-  if (file) fclose(file);
-  return saved;
-}
-
-static void *open_library(const char *path) { return dlopen(path, RTLD_NOW | RTLD_LOCAL); }
+static void *open_library(const char *path) { return mf_shared_open(path, RTLD_NOW | RTLD_LOCAL); }
 
 /* Either folder may be mounted without execution, so both are tried. */
-static void *build(mf_context *context, const mf_compiler *compiler, const mf_cache_entry *entry,
-                   const char *source, mf_error *error) {
-  workshop shop;
-  if (!open_workshop(&shop, context, entry->name, error)) return NULL;
-  void *library = NULL;
+static void *compile_and_load(mf_context *context, const mf_compiler *compiler, const mf_cache_entry *entry,
+                              const mf_workshop *shop, mf_error *error) {
   context->stats.compiles++;
   double start = mf_clock();
-  if (write_source(shop.source, source, error) && run_compiler(compiler, &shop, entry->name, error)) {
-    mf_log(context, MF_LOG_INFO, "compiled kernel %s in %.0f ms", entry->name, 1e3 * (mf_clock() - start));
-    if (save_in_cache(context, entry, shop.object)) library = open_library(entry->path);
-    if (!library) library = open_library(shop.object);
-    if (!library) fail_compile(error, entry->name, "did not load", dlerror());
-  }
-  close_workshop(&shop);
+  size_t bytes = 0;
+  void *object = mf_run_compiler(compiler, shop, entry->name, &bytes, error);
+  if (!object) return NULL;
+  mf_log(context, MF_LOG_INFO, "compiled kernel %s in %.0f ms", entry->name, 1e3 * (mf_clock() - start));
+  void *library = mf_cache_keep(context, entry, object, bytes) ? open_library(entry->path) : NULL;
+  free(object);
+  if (!library) library = open_library(shop->object);
+  if (!library)
+    (void)MF_FAIL(error, MF_COMPILE_FAILED, "kernel {} did not load: {}", MF_TEXT("kernel", entry->name),
+                  MF_TEXT("log", mf_shared_failure()));
+  return library;
+}
+
+static void *build(mf_context *context, const mf_compiler *compiler, const mf_cache_entry *entry,
+                   const char *source, mf_error *error) {
+  mf_workshop shop;
+  if (!mf_workshop_open(&shop, context->cache_dir, entry->name, source, error)) return NULL;
+  if (context->stats.compiles == 0) mf_remove_abandoned_workshops(&shop);
+  void *library = compile_and_load(context, compiler, entry, &shop, error);
+  mf_workshop_close(&shop);
   return library;
 }
 
 static bool find_compiler(mf_cpu *cpu, mf_error *error) {
+  if (!mf_check_fork(error)) return false;
   if (cpu->compiler) return true;
   cpu->compiler = malloc(sizeof *cpu->compiler);
   if (!cpu->compiler) return mf_fail_host_memory(error, sizeof *cpu->compiler);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "core/library.h"
 #include "cpu/compiler.h"
 
 enum { GROWTH = 8, PIECES_PER_THREAD = 32, VECTOR_GRANULE = 64 };
@@ -26,7 +27,7 @@ typedef struct range {
 static void unload(mf_context *context, void *loaded) {
   (void)context;
   program *kernel = loaded;
-  if (kernel->library) dlclose(kernel->library);
+  if (kernel->library) mf_shared_close(kernel->library);
   free(kernel);
 }
 

@@ -1,6 +1,7 @@
 #include "cpu/fftw.h"
 
 #include "core/error.h"
+#include "core/fork.h"
 #include "core/library.h"
 
 #include <fftw3.h>
@@ -25,18 +26,24 @@ static const mf_symbol f64_symbols[] = {FUNCTIONS(SYMBOL, fftw){NULL, NULL}};
 
 /* FFTW's planner is one for the process. Only running a plan is safe among threads. */
 static pthread_mutex_t planner = PTHREAD_MUTEX_INITIALIZER;
-static void lock_planner(void) { pthread_mutex_lock(&planner); }
-static void unlock_planner(void) { pthread_mutex_unlock(&planner); }
-static void guard_forks(void) { pthread_atfork(lock_planner, unlock_planner, unlock_planner); }
+
+static void lock_planner(void) {
+  mf_delay_forks();
+  pthread_mutex_lock(&planner);
+}
+
+static void unlock_planner(void) {
+  pthread_mutex_unlock(&planner);
+  mf_allow_forks();
+}
 
 static void load_f32(void) { mf_library_try(&fftw.for_f32, "libfftw3f.so.3", f32_symbols); }
 static void load_f64(void) { mf_library_try(&fftw.for_f64, "libfftw3.so.3", f64_symbols); }
 
 static bool require(mf_dtype real_dtype, mf_error *error) {
-  static pthread_once_t guarded = PTHREAD_ONCE_INIT, f32_once = PTHREAD_ONCE_INIT,
-                        f64_once = PTHREAD_ONCE_INIT;
+  static pthread_once_t f32_once = PTHREAD_ONCE_INIT, f64_once = PTHREAD_ONCE_INIT;
+  if (!mf_check_fork(error)) return false;
   bool is_f32 = real_dtype == MF_F32;
-  pthread_once(&guarded, guard_forks);
   pthread_once(is_f32 ? &f32_once : &f64_once, is_f32 ? load_f32 : load_f64);
   return mf_library_require(is_f32 ? &fftw.for_f32 : &fftw.for_f64, "FFTW", "cpu", error);
 }
@@ -102,7 +109,7 @@ void mf_fftw_execute(const mf_fftw_plan *plan, void *input, void *output) {
 }
 
 void mf_fftw_plan_destroy(mf_fftw_plan *plan) {
-  if (!plan->handle) return;
+  if (!plan->handle || mf_fork_damage()) return;
   lock_planner();
   CALL(plan, destroy_plan, plan->handle);
   unlock_planner();

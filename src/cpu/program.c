@@ -6,6 +6,7 @@
 #include "codegen/render_c.h"
 #include "core/error.h"
 #include "core/integers.h"
+#include "core/library.h"
 #include "core/monitor.h"
 #include "cpu/compiler.h"
 #include "interpreter/interpreter.h"
@@ -44,7 +45,7 @@ void *mf_cpu_load(mf_context *context, const mf_kernel *kernel, mf_error *error)
 void mf_cpu_unload(mf_context *context, void *loaded) {
   (void)context;
   program *p = loaded;
-  if (p->library) dlclose(p->library);
+  if (p->library) mf_shared_close(p->library);
   mf_bytecode_free(p->code);
   free(p);
 }
@@ -64,7 +65,7 @@ static bool compile(mf_context *context, program *p, const mf_kernel *kernel, bo
     p->library = library;
     return true;
   }
-  dlclose(library);
+  mf_shared_close(library);
   return MF_FAIL(error, MF_COMPILE_FAILED, "{} did not load: {}", MF_TEXT("kernel", MF_KERNEL_ENTRY),
                  MF_TEXT("log", "the compiler's output has no such function"));
 }

@@ -1,4 +1,5 @@
 /* Opening and closing a GPU, and the back end's table. */
+#include "core/signals.h"
 #include "cuda/attention.h"
 #include "cuda/builtin.h"
 #include "cuda/convolution.h"
@@ -56,6 +57,7 @@ static bool create_pool(mf_context *context, mf_error *error) {
 }
 
 static bool start(mf_context *context, mf_error *error) {
+  MF_WITH_SIGNALS_HELD(); /* for the threads that the driver starts */
   mf_gpu *gpu = context->state;
   bool has_pools;
   if (!inspect_card(context, &has_pools, error) || !retain_primary(context, error) ||

@@ -1,6 +1,9 @@
 #include "cuda/compiler.h"
 
+#include "core/c_locale.h"
+#include "core/signals.h"
 #include "cuda/gpu.h"
+#include "cuda/nvrtc_signals.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -150,6 +153,16 @@ static bool find_headers(char *option, size_t room) {
   return false;
 }
 
+/* A signal waits, or NVRTC's handler would get it in place of the host's. */
+static nvrtcResult run_compiler(nvrtcProgram program, int count, const char *const *options) {
+  MF_WITH_C_LOCALE();
+  MF_WITH_SIGNALS_HELD();
+  mf_remember_signal_actions();
+  nvrtcResult status = nvrtc.nvrtcCompileProgram(program, count, options);
+  mf_repair_signal_actions();
+  return status;
+}
+
 static bool compile(const mf_nvrtc_target *target, nvrtcProgram program, mf_nvrtc_dialect dialect,
                     const char *kernel, mf_error *error) {
   const char *options[8] = {target->architecture_option};
@@ -168,7 +181,7 @@ static bool compile(const mf_nvrtc_target *target, nvrtcProgram program, mf_nvrt
     options[count++] = headers;
     options[count++] = library_headers;
   }
-  nvrtcResult status = nvrtc.nvrtcCompileProgram(program, count, options);
+  nvrtcResult status = run_compiler(program, count, options);
   if (status == NVRTC_ERROR_COMPILATION) return fail_with_log(program, dialect, kernel, error);
   return check("nvrtcCompileProgram", status, error);
 }

@@ -1,6 +1,8 @@
 #include "cuda/driver.h"
 
 #include "core/error.h"
+#include "core/float_mode.h"
+#include "core/signals.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -36,9 +38,18 @@ const char *mf_driver_status_words(CUresult status) {
 
 /* ---- Loading ---- */
 
+/* The driver starts threads of its own, which take this one's signal mask and floating-point mode. */
 static void load(void) {
+  MF_WITH_SIGNALS_HELD();
+  MF_WITH_STANDARD_FLOATS();
   char *absence = driver.absence;
   size_t room = sizeof driver.absence;
+  /* pthread_once starts again in the child of a fork that cut it short. */
+  if (driver.process) {
+    snprintf(absence, room, "this process was forked while CUDA was being initialised");
+    return;
+  }
+  driver.process = getpid();
   if (!mf_library_try(&driver.library, "libcuda.so.1", symbols)) {
     snprintf(absence, room, "cannot load NVIDIA's driver (%s)", driver.library.reason);
     return;
@@ -60,7 +71,6 @@ static void load(void) {
     snprintf(absence, room, "NVIDIA's driver finds no GPU");
   } else {
     driver.gpu_count = count < MAX_GPUS ? count : MAX_GPUS;
-    driver.process = getpid();
   }
 }
 

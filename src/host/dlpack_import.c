@@ -169,7 +169,8 @@ mf_tensor *mf_from_dlpack_legacy(mf_context *context, struct DLManagedTensor *ma
 }
 
 bool mf_dlpack_device(void *managed, bool is_legacy, char *name, size_t bytes, mf_error *error) {
-  mf_call call = {{NULL, error, NULL}, "dlpack_device", 0};
+  mf_call call;
+  mf_call_begin(&call, "dlpack_device", error);
   offer given = is_legacy ? legacy_offer(&call, managed) : versioned_offer(&call, managed);
   return mf_call_status(&call, given.tensor && mf_check_present(&call, name, "name") &&
                                    name_device(&call, given.tensor, name, bytes));

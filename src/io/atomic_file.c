@@ -1,6 +1,7 @@
 #include "io/atomic_file.h"
 
 #include "core/error.h"
+#include "core/whole_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,14 +54,8 @@ bool mf_atomic_open(mf_atomic_file *file, const char *path, mf_error *error) {
 
 bool mf_atomic_write(mf_atomic_file *file, const void *data, size_t bytes, mf_error *error) {
   if (file->divert) return file->divert(file, data, bytes, error);
-  for (size_t done = 0; done < bytes;) {
-    ssize_t written = write(file->descriptor, (const char *)data + done, bytes - done);
-    if (written >= 0)
-      done += (size_t)written;
-    else if (errno != EINTR)
-      return fail_writing(file, errno, error);
-  }
-  return true;
+  int number = mf_write_fully(file->descriptor, data, bytes);
+  return number == 0 || fail_writing(file, number, error);
 }
 
 bool mf_atomic_commit(mf_atomic_file *file, mf_error *error) {

@@ -88,12 +88,9 @@ static bool write_table(mf_atomic_file *file, const mf_saved *saved, const mf_fo
   char delimiter = style->delimiter;
   if (!delimiter) delimiter = mf_csv_usual_delimiter(format);
   int64_t columns = mf_tensor_ndim(saved->tensor) == 2 ? mf_tensor_shape(saved->tensor)[1] : 1;
-  locale_t previous = mf_csv_check_delimiter(delimiter, error) ? mf_csv_enter_locale(error) : (locale_t)0;
-  if (!previous) return false;
-  bool written = (!style->columns || write_header(file, style, columns, delimiter, error)) &&
-                 write_rows(file, saved->tensor, columns, delimiter, error);
-  mf_csv_leave_locale(previous);
-  return written;
+  return mf_csv_check_delimiter(delimiter, error) &&
+         (!style->columns || write_header(file, style, columns, delimiter, error)) &&
+         write_rows(file, saved->tensor, columns, delimiter, error);
 }
 
 static bool write_csv(mf_atomic_file *file, mf_saved *list, size_t count, mf_error *error) {

@@ -2,8 +2,6 @@
 #ifndef MF_IO_CSV_H
 #define MF_IO_CSV_H
 
-#include <locale.h>
-
 #include "io/format.h"
 
 /* ---- Records ---- */
@@ -45,10 +43,6 @@ bool mf_csv_spell(mf_csv_cell cell, char decimal, char spelling[MF_CSV_NUMBER_BY
 bool mf_csv_is_number(mf_csv_cell cell);
 /* The mark with which alone it is a number, '?' if the two give different numbers, else 0. */
 char mf_csv_decimal_of(mf_csv_cell cell);
-
-/* Gives this thread the C locale, until mf_csv_leave_locale gets the result. Zero on failure. */
-locale_t mf_csv_enter_locale(mf_error *error);
-void mf_csv_leave_locale(locale_t previous);
 
 /* ---- Names. An apostrophe guards whatever would be taken for a formula, a number or nothing. ---- */
 

@@ -91,15 +91,6 @@ char mf_csv_decimal_of(mf_csv_cell cell) {
   return "\0.,?"[with_point + 2 * with_comma];
 }
 
-locale_t mf_csv_enter_locale(mf_error *error) {
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (plain) return uselocale(plain);
-  mf_fail_host_memory(error, sizeof(locale_t));
-  return (locale_t)0;
-}
-
-void mf_csv_leave_locale(locale_t previous) { freelocale(uselocale(previous)); }
-
 /* ---- Names ---- */
 
 /* A spreadsheet that expects another delimiter starts a cell after any of these. */

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/c_locale.h"
 #include "core/element.h"
+#include "core/fork.h"
 #include "io/csv.h"
 
 enum { SHOWN_BYTES = 40 };
@@ -30,13 +32,16 @@ static bool next(reader *r, mf_csv_cursor *cursor) {
 
 /* As Excel's "Unicode text" and PowerShell write. */
 static bool convert_utf16(reader *r, size_t *bytes) {
+  if (!mf_check_fork(r->table.error)) return false;
   size_t left = *bytes, room = left / 2 * 3;
   char *converted = calloc(room + 1, 1), *in = r->text, *out = converted;
   if (!converted) return mf_fail_host_memory(r->table.error, room + 1);
+  mf_delay_forks(); /* the C library loads its converters under a lock */
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   bool is_open = (intptr_t)converter != -1;
   bool is_whole = is_open && iconv(converter, &in, &left, &out, &room) != (size_t)-1;
   if (is_open) iconv_close(converter);
+  mf_allow_forks();
   free(r->text);
   r->text = converted;
   /* What stopped the conversion then shows as a zero byte, on its line. */
@@ -275,8 +280,7 @@ static bool copy_chosen_names(const reader *r, mf_names *names) {
 
 static mf_node *read_table(mf_call *call, const mf_file *file, const mf_csv_options *options, mf_dtype dtype,
                            mf_names *names) {
-  locale_t previous = mf_csv_enter_locale(call->b.error);
-  if (!previous) return NULL;
+  MF_WITH_C_LOCALE();
   reader r = {.table = {.file = file, .error = call->b.error}, .call = call};
   if (options) r.table.options = *options;
   bool is_ready = read_text(&r) && mf_csv_locate(&r.table) && measure(&r) && choose_columns(&r) &&
@@ -286,7 +290,6 @@ static mf_node *read_table(mf_call *call, const mf_file *file, const mf_csv_opti
   free(r.chosen.items);
   free(r.table.record.cells.items);
   free(r.text);
-  mf_csv_leave_locale(previous);
   return node;
 }
 

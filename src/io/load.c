@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/c_locale.h"
 #include "io/format.h"
 
 static bool open_descriptor(mf_file *file, mf_error *error) {
@@ -20,6 +21,7 @@ static bool open_descriptor(mf_file *file, mf_error *error) {
 }
 
 static mf_file *open_file(const char *path, mf_error *error) {
+  MF_WITH_C_LOCALE();
   const mf_format *format = mf_find_format(path, false, error);
   if (!format) return NULL;
   mf_file *file = malloc(sizeof *file);
@@ -33,6 +35,7 @@ static mf_file *open_file(const char *path, mf_error *error) {
 }
 
 mf_file *mf_file_open(const char *path, mf_error *error) {
+  MF_WITH_STANDARD_FLOATS();
   mf_file *file = open_file(path, error);
   if (!file) mf_error_name_op(error, "file_open");
   return file;

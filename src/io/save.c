@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/c_locale.h"
+#include "core/signals.h"
 #include "io/format.h"
 
 static int by_name(const void *a, const void *b) {
@@ -37,6 +39,8 @@ static bool evaluate_all(const mf_saved *list, size_t count, mf_error *error) {
 /* Evaluation comes before the file is opened, so that a long one that is killed leaves nothing. */
 static bool write_file(const mf_format *format, const char *path, mf_saved *list, size_t count,
                        mf_error *error) {
+  MF_WITH_C_LOCALE();
+  MF_WITH_FILE_LIMIT_AS_ERROR();
   mf_atomic_file file;
   if (!evaluate_all(list, count, error) || !mf_atomic_open(&file, path, error)) return false;
   if (format->write(&file, list, count, error)) return mf_atomic_commit(&file, error);
@@ -51,6 +55,7 @@ static mf_tensor *prepare(const mf_format *format, const mf_tensor *x, mf_error 
 }
 
 static bool save(const char *path, const mf_tensor *x, const mf_style *style, mf_error *error) {
+  MF_WITH_STANDARD_FLOATS();
   const mf_format *format = mf_find_format(path, true, error);
   if (!format) return false;
   if (format->has_names)
@@ -74,6 +79,7 @@ bool mf_save_csv(const char *path, const mf_tensor *x, const char *const *column
 
 static bool save_named(const char *path, const char *const *names, const mf_tensor *const *tensors,
                        int64_t count, const mf_style *style, mf_error *error) {
+  MF_WITH_STANDARD_FLOATS();
   const mf_format *format = mf_find_format(path, true, error);
   if (!format) return false;
   if (style->compress && format != &mf_npz_format)
@@ -116,6 +122,7 @@ bool mf_path_takes_names(const char *path) {
 
 static bool save_bytes(const char *path, const void *data, size_t bytes, mf_error *error) {
   if (!path || (!data && bytes > 0)) return mf_fail_text(error, path ? "data" : "path", "NULL", "given");
+  MF_WITH_FILE_LIMIT_AS_ERROR();
   mf_atomic_file file;
   if (!mf_atomic_open(&file, path, error)) return false;
   if (mf_atomic_write(&file, data, bytes, error)) return mf_atomic_commit(&file, error);

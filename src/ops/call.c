@@ -17,8 +17,15 @@ bool mf_check_open(mf_call *call, const mf_context *context) {
   return !context->is_closed || refuse_closed(call, context);
 }
 
+void mf_call_begin(mf_call *call, const char *op, mf_error *error) {
+  *call = (mf_call){.b.error = error, .op = op};
+  mf_enter_standard_floats(&call->host_floats);
+}
+
 bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *error) {
-  *call = (mf_call){{context, error, NULL}, op, context ? context->origin : 0};
+  mf_call_begin(call, op, error);
+  call->b.context = context;
+  call->origin = context ? context->origin : 0;
   return context ? mf_check_open(call, context) : mf_check_present(call, context, "context");
 }
 
@@ -38,7 +45,7 @@ bool mf_check_context(mf_call *call, const mf_tensor *x) {
 
 bool mf_call_with(mf_call *call, const char *op, const mf_tensor *const *operands, int64_t count,
                   mf_error *error) {
-  *call = (mf_call){{NULL, error, NULL}, op, 0};
+  mf_call_begin(call, op, error);
   if (count < 1) return mf_fail_integer(error, "the number of tensors", count, "at least 1");
   if (!operands) return mf_check_present(call, operands, "tensors");
   const mf_tensor *leader = NULL;
@@ -74,6 +81,7 @@ bool mf_call_status(mf_call *call, bool succeeded) {
     succeeded = mf_trace_check_arithmetic(call) && succeeded;
     if (!succeeded && call->b.error) mf_trace_spell_sizes(call->b.context, call->b.error);
   }
+  mf_leave_standard_floats(&call->host_floats);
   return succeeded || mf_error_name_op(call->b.error, call->op);
 }
 

@@ -4,18 +4,22 @@
 #define MF_OPS_CALL_H
 
 #include "core/error.h"
+#include "core/float_mode.h"
 #include "ops/tensor.h"
 
 typedef struct mf_call {
   mf_builder b;
   const char *op;
   int origin;
+  mf_float_mode host_floats; /* set aside from the call's beginning to its end */
 } mf_call;
 
 /* MF_FAIL for a call, and the same as a NULL node. */
 #define MF_REFUSE(call, ...) MF_FAIL((call)->b.error, __VA_ARGS__)
 #define MF_NO_NODE(failure) ((void)(failure), (mf_node *)NULL)
 
+/* Begins a call that has no context yet. */
+void mf_call_begin(mf_call *call, const char *op, mf_error *error);
 /* Both refuse a closed context. */
 bool mf_call_in(mf_call *call, const char *op, mf_context *context, mf_error *error);
 /* Checks that the operands exist and share a context. */

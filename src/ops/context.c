@@ -18,6 +18,7 @@ enum { MAX_THREADS = 1024 };
 const char *mf_version(void) { return MF_VERSION; }
 
 double mf_clock(void) {
+  MF_WITH_STANDARD_FLOATS();
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
@@ -29,11 +30,13 @@ static const char *environment(const char *name) {
   return value && *value ? value : NULL;
 }
 
-/* The value of up to nine digits, or -1. */
-static int parse_count(const char *text) {
+/* The value of up to `most` digits, or -1. */
+static int64_t parse_digits(const char *text, size_t most) {
   size_t digits = strspn(text, "0123456789");
-  return digits > 0 && digits <= 9 && !text[digits] ? (int)strtol(text, NULL, 10) : -1;
+  return digits > 0 && digits <= most && !text[digits] ? strtoll(text, NULL, 10) : -1;
 }
+
+static int parse_count(const char *text) { return (int)parse_digits(text, 9); }
 
 static bool set_threads(mf_context *context, const char *param, int64_t threads, mf_error *error) {
   if (threads < 1 || threads > MAX_THREADS) return mf_fail_integer(error, param, threads, "from 1 to 1024");
@@ -46,6 +49,7 @@ static bool set_cache_dir(mf_context *context, const char *path, mf_error *error
   if (!folder) return false;
   free(context->cache_dir);
   context->cache_dir = folder;
+  context->cache_room = 0;
   return true;
 }
 
@@ -61,7 +65,7 @@ static bool set_jit(mf_context *context, const char *param, const char *mode, mf
 
 static bool apply_environment(mf_context *context, mf_error *error) {
   const char *threads = environment("MOONFUSE_THREADS"), *folder = environment("MOONFUSE_CACHE_DIR"),
-             *jit = environment("MOONFUSE_JIT");
+             *jit = environment("MOONFUSE_JIT"), *limit = environment("MOONFUSE_CACHE_LIMIT");
   cpu_set_t usable;
   bool is_known = sched_getaffinity(0, sizeof usable, &usable) == 0;
   context->threads = is_known ? (int)mf_smaller(CPU_COUNT(&usable), MAX_THREADS) : 1;
@@ -69,6 +73,9 @@ static bool apply_environment(mf_context *context, mf_error *error) {
     return mf_fail_text(error, "MOONFUSE_THREADS", threads, "from 1 to 1024");
   if (threads && !set_threads(context, "MOONFUSE_THREADS", parse_count(threads), error)) return false;
   if (jit && !set_jit(context, "MOONFUSE_JIT", jit, error)) return false;
+  context->cache_limit = limit ? parse_digits(limit, 18) : MF_DEFAULT_CACHE_LIMIT;
+  if (context->cache_limit < 0)
+    return mf_fail_text(error, "MOONFUSE_CACHE_LIMIT", limit, "a number of bytes");
   if (folder) return set_cache_dir(context, folder, error);
   context->cache_dir = mf_cache_prepare_default(NULL);
   return true;
@@ -98,6 +105,7 @@ static bool open_device(mf_context *context, const char *device, mf_error *error
 }
 
 mf_context *mf_context_create(const char *device, mf_error *error) {
+  MF_WITH_STANDARD_FLOATS();
   mf_context *context = calloc(1, sizeof *context);
   mf_evaluator *evaluator = calloc(1, sizeof *evaluator);
   if (!context || !evaluator) {
@@ -143,6 +151,7 @@ static void free_context(mf_context *context) {
 
 void mf_context_close(mf_context *context) {
   if (!context || context->is_closed) return;
+  MF_WITH_STANDARD_FLOATS();
   context->references++;                 /* an attachment may hold the last of the others */
   context->backend->sync(context, NULL); /* a lost device is closed all the same */
   mf_queues_close(context);
@@ -170,6 +179,7 @@ const char *mf_context_description(const mf_context *context) {
 }
 const mf_stats *mf_context_stats(const mf_context *context) { return context ? &context->stats : NULL; }
 int mf_context_threads(const mf_context *context) { return context ? context->threads : 0; }
+int64_t mf_context_cache_limit(const mf_context *context) { return context ? context->cache_limit : 0; }
 int64_t mf_context_references(const mf_context *context) { return context ? context->references : 0; }
 bool mf_context_is_closed(const mf_context *context) { return !context || context->is_closed; }
 
@@ -202,6 +212,17 @@ bool mf_context_set_cache_dir(mf_context *context, const char *path, mf_error *e
   return mf_call_status(&call, mf_call_in(&call, "context_set_cache_dir", context, error) &&
                                    mf_check_present(&call, path, "cache_dir") &&
                                    set_cache_dir(context, path, error));
+}
+
+bool mf_context_set_cache_limit(mf_context *context, int64_t bytes, mf_error *error) {
+  mf_call call;
+  bool valid = mf_call_in(&call, "context_set_cache_limit", context, error) &&
+               (bytes >= 0 || mf_fail_integer(error, "cache_limit", bytes, "0 or more"));
+  if (valid) {
+    context->cache_limit = bytes;
+    context->cache_room = 0;
+  }
+  return mf_call_status(&call, valid);
 }
 
 bool mf_context_set_jit(mf_context *context, const char *mode, mf_error *error) {

@@ -32,7 +32,8 @@ static bool evaluate_all(mf_call *call, const mf_tensor *const *tensors, int64_t
 }
 
 bool mf_eval(const mf_tensor *const *tensors, int64_t count, mf_error *error) {
-  mf_call call = {{NULL, error, NULL}, "eval", 0};
+  mf_call call;
+  mf_call_begin(&call, "eval", error);
   if (count < 0) return mf_call_status(&call, mf_fail_integer(error, "count", count, "0 or more"));
   if (count > 0 && !mf_check_present(&call, tensors, "tensors")) return mf_call_status(&call, false);
   mf_node *few[FEW], **roots = count <= FEW ? few : calloc((size_t)count, sizeof(mf_node *));

@@ -109,7 +109,7 @@ mf_function *mf_trace_begin(mf_context *context, mf_error *error) {
 
 bool mf_function_enter(mf_call *call, const char *op, const mf_function *function, mf_function_state state,
                        mf_error *error) {
-  *call = (mf_call){{NULL, error, NULL}, op, 0};
+  *call = (mf_call){.b.error = error, .op = op};
   return mf_check_present(call, function, "function") && mf_call_in(call, op, function->context, error) &&
          (function->state == state ||
           mf_fail_text(error, "function", state == MF_TRACING ? "not being traced" : "not ready",
@@ -137,7 +137,8 @@ bool mf_trace_wanted(const mf_function *function, const mf_context *other) {
 /* ---- Variables ---- */
 
 bool mf_variable_check(const char *name, int64_t min, int64_t max, mf_error *error) {
-  mf_call call = {{NULL, error, NULL}, "variable", 0};
+  mf_call call;
+  mf_call_begin(&call, "variable", error);
   return mf_call_status(&call, mf_check_present(&call, name, "name") &&
                                    ((*name && strlen(name) < MF_MAX_NAME) ||
                                     mf_fail_text(error, "name", name, "from 1 to 31 bytes long")) &&

@@ -11,6 +11,7 @@ mf_profile *mf_profile_start(mf_context *context, mf_error *error) {
 }
 
 bool mf_profile_stop(mf_profile *profile, mf_error *error) {
+  MF_WITH_STANDARD_FLOATS();
   bool stopped =
       profile ? mf_profile_finish(profile, error) : mf_fail_text(error, "profile", "NULL", "a profile");
   return stopped || mf_error_name_op(error, "profile_stop");
@@ -18,6 +19,7 @@ bool mf_profile_stop(mf_profile *profile, mf_error *error) {
 
 void mf_profile_release(mf_profile *profile) {
   if (!profile) return;
+  MF_WITH_STANDARD_FLOATS();
   mf_context *context = mf_profile_context(profile);
   mf_profile_free(profile);
   mf_context_release(context);

@@ -87,7 +87,7 @@ describe("jit", function()
 
   it('"auto" takes a kernel from the disk cache long before it would compile it', function()
     local code = [[
-      local function is_loaded() return io.open("/proc/self/maps"):read("*a"):find("/cache/%x+\n") ~= nil end
+      local function is_loaded() return io.open("/proc/self/maps"):read("*a"):find("/cache/%x+%.mfkernel\n") ~= nil end
       heavy(100) print(is_loaded())
       heavy(2 ^ 16) print(is_loaded(), compiles())]]
     assert.equal("false false 0", run("", code))

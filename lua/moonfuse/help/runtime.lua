@@ -43,7 +43,7 @@ mf.set_device(device)
   fallback.
   > mf.set_device(mf.devices()[1])
 
-mf.config{threads=, memory_limit=, cache_dir=, jit=, tf32=, gc=, errors=}
+mf.config{threads=, memory_limit=, cache_dir=, cache_limit=, jit=, tf32=, gc=, errors=}
   Changes settings on every device, open now or later, and returns them all. If one is wrong, none changes.
   > mf.config{tf32 = false}.errors --> "table"
 
