@@ -40,14 +40,13 @@ $output"
   done
 }
 
-# build_sanitized FOLDER FLAGS [MAKE_ARGUMENT...]
+# build_sanitized FOLDER FLAGS [MAKE_ARGUMENT...]: optimising would cost more time than it saves.
 build_sanitized() {
-  local folder=$1 flags="$2 -gline-tables-only -fno-omit-frame-pointer -fno-openmp-simd"
+  local folder=$1 flags="-O0 -gline-tables-only -fno-openmp-simd -Wno-bitwise-instead-of-logical $2"
   if [[ -f $folder/flags && $(<"$folder/flags") != "$flags" ]]; then rm -r "$folder"; fi
   locked configure_folder "$folder" CC=clang CXX=clang++ CFLAGS="$flags" CXXFLAGS="$flags"
   echo "$flags" >"$folder/flags"
-  # Only one test runs the baseline loops where there is AVX2, and optimising them takes half a minute.
-  locked make_in "$folder" --silent --eval='%loops_baseline.lo: CFLAGS += -O0' "${@:3}"
+  locked make_in "$folder" --silent "${@:3}"
 }
 
 # write_wrapper PATH WORD...: a script that runs these words, where "$@" stands for its own arguments.
