@@ -48,6 +48,10 @@ local function reject_comparison(symbols, methods, a, b)
     ("%s cannot compare a tensor's elements: use %s, or :item() for one value"):format(symbols, methods))
 end
 
+local function reject_call(x)
+  arguments.reject("function", x, "a function", "a tensor cannot be called; index it with x[i] or x[{i, j}]")
+end
+
 local function is_number(value) return type(value) == "number" or arguments.cdata_kind(value) end
 
 local function equal(a, b)
@@ -74,6 +78,7 @@ function operators.metatable(methods)
     end,
     __newindex = function(x, key, value) call.run("index", write_at, x, key, value) end,
     __len = function(x) return call.run("len", length, x) end,
+    __call = function(x) call.run("call", reject_call, x) end,
     __eq = equal,
     __lt = function(a, b) call.run("lt", reject_comparison, "< and >", ":lt() or :gt()", a, b) end,
     __le = function(a, b) call.run("le", reject_comparison, "<= and >=", ":le() or :ge()", a, b) end,

@@ -90,6 +90,11 @@ local function describe(size)
   return inner and inner.text or "size"
 end
 
+--- A metamethod for what a number does not allow either.
+local function refusal(op, expected)
+  return function(size) call.run(op, arguments.reject, "operand", size, expected) end
+end
+
 local subtract = operator("sub")
 
 ffi.metatype(sizes.Size, {
@@ -108,6 +113,9 @@ ffi.metatype(sizes.Size, {
   __lt = function(a, b) return call.run("lt", fixed, a) < call.run("lt", fixed, b) end,
   __le = function(a, b) return call.run("le", fixed, a) <= call.run("le", fixed, b) end,
   __index = function() return nil end,
+  __newindex = refusal("index", "a tensor"),
+  __len = refusal("len", "a tensor"),
+  __call = refusal("call", "a function"),
   __tostring = describe,
   __concat = function(a, b) return tostring(a) .. tostring(b) end,
 })

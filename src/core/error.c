@@ -76,7 +76,9 @@ static void show(mf_error *error, const mf_detail *detail) {
 static size_t record(mf_error *error, const mf_detail *detail, size_t used) {
   enum { ROOM_FOR_EACH_LATER_FIELD = 64 };
   mf_field *field = &error->fields[error->field_count++];
-  *field = (mf_field){detail->name, detail->kind, detail->integer, detail->number, {0}};
+  /* A NaN from a tensor may have any payload, and LuaJIT would take some for pointers. */
+  double number = isnan(detail->number) ? NAN : detail->number;
+  *field = (mf_field){detail->name, detail->kind, detail->integer, number, {0}};
   if (detail->kind == MF_FIELD_SHAPE) {
     field->integer = shape_length(detail);
     for (int i = 0; i < field->integer; i++) field->shape[i] = ((const int64_t *)detail->data)[i];

@@ -1,3 +1,4 @@
+local ffi = require "ffi"
 local mf = require "moonfuse"
 local child = require "support.child"
 local expect = require "support.expect"
@@ -31,6 +32,14 @@ describe("an error table", function()
     assert.equal("a function", caught(mf.eye, print).fields.value)
     assert.equal("a tensor", caught(mf.eye, grid()).fields.value)
     assert.equal(2 ^ 63, caught(mf.eye, 0x8000000000000000ULL).fields.value)
+  end)
+
+  it("has an ordinary NaN for one whose bits LuaJIT would take for nil or a pointer", function()
+    for _, bits in ipairs { 0xffffffffffffffffULL, 0xfffd800000000010ULL, 0xfffa000000000010ULL } do
+      local logits = mf.from_pointer(ffi.new("uint64_t[1]", bits), { 1 }, { dtype = "f64" })
+      local value = caught(mf.random.categorical, logits).fields.value
+      assert(type(value) == "number" and value ~= value)
+    end
   end)
 
   it("starts its text with the script's file and line", function()
@@ -104,6 +113,7 @@ describe("the op of an error", function()
     std = function() return grid():std(3) end,
     meshgrid = function() return mf.meshgrid(mf.ones(2), print) end,
     len = function() return #mf.tensor(1) end,
+    call = function() return grid()(1, 2) end,
   }
   for op, f in pairs(calls) do
     it("is the call that the script made: " .. op, function()
