@@ -22,6 +22,9 @@ local gradients = {}
 ---@field places any the same tree, with each tensor's place on the tape
 ---@field count integer
 
+-- Runaway recursion meets this before the end of Lua's stack.
+local MAX_DEPTH = 200
+
 local end_tape = C.mf_tape_end
 
 local function close(holder)
@@ -42,6 +45,7 @@ end
 
 local function open(recording, params)
   close(recording.tape)
+  if tracing.depth >= MAX_DEPTH then errors.check_limit("nested gradients", tracing.depth_here() + 1, MAX_DEPTH) end
   local tree, first = as_tree(params)
   unwind.acquire(recording.tape, C.mf_tape_begin, operands.context_of(first, "params"), report)
   local tape = check(recording.tape[1])

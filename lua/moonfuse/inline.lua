@@ -5,6 +5,7 @@ local contents = require "moonfuse.contents"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local nesting = require "moonfuse.nesting"
 local operands = require "moonfuse.operands"
 local sizes = require "moonfuse.sizes"
 local unwind = require "moonfuse.unwind"
@@ -89,6 +90,7 @@ end
 ---@return any ...
 local function inline(op, f, shapes, ...)
   if not next(shapes) then return f(...) end
+  call.run(op, nesting.check, shapes)
   local outer_trace, outer_values = sizes.current()
   local given, places, values = pack(...), {}, {}
   local function restore() sizes.switch(outer_trace, outer_values) end

@@ -3,12 +3,11 @@ local arguments = require "moonfuse.arguments"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local nesting = require "moonfuse.nesting"
 
 local names = {}
 
-local MAX_NESTING = 64
--- A table that is reached by many paths is walked once for each, so the walk needs a bound of its own.
-local MAX_VALUES = 2 ^ 20
+local MAX_NESTING, MAX_VALUES = nesting.MAX_DEPTH, nesting.MAX_VALUES
 -- Up to 15 digits, which a double holds.
 local MAX_INDEX = 1e15 - 1
 
@@ -36,22 +35,20 @@ end
 ---@param tree table
 ---@return string[] names, any[] values
 function names.flatten(tree)
-  local found, values, visited = {}, {}, 0
-  local function visit(branch, prefix, depth)
-    errors.check_limit("nesting", depth, MAX_NESTING)
+  nesting.check(tree, is_data)
+  local found, values = {}, {}
+  local function visit(branch, prefix)
     for key, value in entries(branch) do
-      visited = visited + 1
-      errors.check_limit("values", visited, MAX_VALUES)
       local name = prefix .. key_text(key)
       if type(value) == "table" and not is_data(value) then
-        visit(value, name .. ".", depth + 1)
+        visit(value, name .. ".")
       else
         found[#found + 1] = name
         values[#found] = value
       end
     end
   end
-  visit(tree, "", 1)
+  visit(tree, "")
   return found, values
 end
 

@@ -7,6 +7,7 @@ local contexts = require "moonfuse.contexts"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local literals = require "moonfuse.literals"
+local nesting = require "moonfuse.nesting"
 local sizes = require "moonfuse.sizes"
 
 local check, report, is_tensor = errors.check, errors.report, handles.is_tensor
@@ -92,6 +93,7 @@ function convert(value, param, context, depth)
   local survey, elements = literals.survey(value, param)
   if not survey.tensor then return temporary(literals.make(context or contexts.current(), survey, elements)) end
   errors.check_limit("nesting", depth + 1, C.MF_MAX_RANK)
+  if depth == 0 then nesting.check(value) end
   local parts, count = convert_list(value, param, operands.context_of(survey.tensor, param), depth + 1)
   return temporary(C.mf_list(parts, count, report))
 end

@@ -7,6 +7,7 @@ local busy = require "moonfuse.busy"
 local call = require "moonfuse.call"
 local collector = require "moonfuse.collector"
 local entries = require "moonfuse.entries"
+local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local operands = require "moonfuse.operands"
 
@@ -18,6 +19,10 @@ local scopes = {}
 ---@field [integer] mf.Tensor? from 1 to `count`, with holes where handles have died
 ---@field count integer
 ---@field compact_at integer
+---@field depth integer
+
+-- Runaway recursion meets this before the end of Lua's stack.
+local MAX_DEPTH = 1000
 
 local WEAK_VALUES, MAIN_THREAD, LEAST_TO_COMPACT = { __mode = "v" }, {}, 1024
 
@@ -115,15 +120,22 @@ local function leave(thread, scope, outer, succeeded, ...)
   return ...
 end
 
+local function check_opening(f, depth)
+  arguments.callable(f, "f")
+  errors.check_limit("nested scopes", depth, MAX_DEPTH)
+end
+
 --- Calls `f(...)` and returns its results. Then, or if it fails, frees the tensors that it made, except those in
 --- its results or its error and those given to `mf.keep`.
 ---@param f function
 ---@return any ...
 function scopes.scope(f, ...)
-  call.run("scope", arguments.callable, f, "f")
   local thread = running() or MAIN_THREAD
   local outer = innermost[thread]
+  local depth = outer and outer.depth + 1 or 1
+  call.run("scope", check_opening, f, depth)
   local scope = table.remove(spare) or setmetatable({ count = 0, compact_at = LEAST_TO_COMPACT }, WEAK_VALUES)
+  scope.depth = depth
   innermost[thread] = scope
   handles.observe(on_new_handle)
   return leave(thread, scope, outer, pcall(f, ...))

@@ -7,6 +7,7 @@ local contexts = require "moonfuse.contexts"
 local entries = require "moonfuse.entries"
 local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
+local nesting = require "moonfuse.nesting"
 local operands = require "moonfuse.operands"
 local signature = require "moonfuse.signature"
 local sizes = require "moonfuse.sizes"
@@ -98,6 +99,7 @@ end
 
 local function finish(pointer, returned, copies)
   check_unchanged(copies)
+  nesting.check(returned)
   local tensors, is_flat = {}, true
   returned = trees.substitute(returned, "result", function(tensor) return tensor end)
   replace_sizes(returned)

@@ -21,6 +21,14 @@ function tracing.mark(key, is_running)
   tracing.depth = depth
 end
 
+--- How many runs have begun in the caller's coroutine.
+---@return integer
+function tracing.depth_here()
+  local here, depth = coroutine.running() or true, 0
+  for _, thread in entries(threads) do depth = depth + (thread == here and 1 or 0) end
+  return depth
+end
+
 --- Whether the caller is inside such a function, which it is not while that has yielded.
 ---@return boolean
 function tracing.is_inside()

@@ -2,9 +2,9 @@
 -- order, numbers first, and no metamethod runs.
 local arguments = require "moonfuse.arguments"
 local entries = require "moonfuse.entries"
-local errors = require "moonfuse.errors"
 local handles = require "moonfuse.handles"
 local key_order = require "moonfuse.key_order"
+local nesting = require "moonfuse.nesting"
 
 local is_tensor = handles.is_tensor
 
@@ -12,8 +12,6 @@ local trees = {}
 
 ---@alias mf.Tree mf.Tensor|table
 ---@alias mf.TreePath (string|number)[] the keys that lead to a tensor
-
-local MAX_NESTING = 64
 
 --- The sorted keys under which a table holds tensors or tables.
 local function branches(container, param)
@@ -33,7 +31,6 @@ end
 local function map(tree, param, visit, keeps_rest, path)
   if is_tensor(tree) then return visit(tree, path) end
   local copy, depth = {}, #path + 1
-  errors.check_limit("nesting", depth, MAX_NESTING)
   if keeps_rest then
     for key, value in entries(tree) do copy[key] = value end
   end
@@ -50,9 +47,12 @@ end
 ---@param param string
 ---@param visit fun(tensor: mf.Tensor, path: mf.TreePath): any
 ---@return any
-function trees.map(tree, param, visit) return map(tree, param, visit, false, {}) end
+function trees.map(tree, param, visit)
+  if not is_tensor(tree) then nesting.check(tree --[[@as table]]) end
+  return map(tree, param, visit, false, {})
+end
 
---- As `map`, but the new tables keep the other values and the metatables.
+--- As `map`, but the new tables keep the other values and the metatables. The tree has passed `nesting.check`.
 ---@param tree mf.Tree
 ---@param param string
 ---@param visit fun(tensor: mf.Tensor, path: mf.TreePath): any

@@ -48,6 +48,10 @@ static bool prepare(mf_call *call, mf_fft_plan *plan) {
   int64_t last = d->shape[d->ndim - 1];
   bool is_real = d->kind == MF_RFFT || d->kind == MF_IRFFT;
   plan->spectrum_length = is_real ? plan->signal_length / last * (last / 2 + 1) : plan->signal_length;
+  /* Its tables grow with its length, and no buffer could hold its data. */
+  int64_t bytes = plan->spectrum_length * (int64_t)mf_dtype_size(mf_complex_dtype(d->dtype));
+  if (plan->context->memory_limit > 0 && bytes > plan->context->memory_limit)
+    return mf_fail_device_memory(plan->context, (size_t)bytes, call->b.error);
 
   plan->transform = (mf_transform){d->kind, d->dtype, .rank = d->ndim, .batch = d->batch};
   memcpy(plan->transform.sizes, d->shape, (size_t)d->ndim * sizeof *sizes);

@@ -12,6 +12,9 @@
 /* Every tensor takes at most 14 values, so the limit on values admits 74,000 or more. */
 enum { LENGTH_BYTES = 8, DATA_ALIGNMENT = 8, MAX_HEADER_BYTES = 16 << 20, MAX_HEADER_VALUES = 1 << 20 };
 
+/* The format needs 3 levels. Jansson takes stack for each, and would go on to 2,048. */
+enum { MAX_HEADER_DEPTH = 64 };
+
 static const char METADATA_KEY[] = "__metadata__";
 
 static const char *const dtype_names[MF_DTYPE_COUNT] = {
@@ -19,23 +22,37 @@ static const char *const dtype_names[MF_DTYPE_COUNT] = {
     [MF_I8] = "I8",     [MF_I16] = "I16", [MF_I32] = "I32", [MF_I64] = "I64", [MF_F16] = "F16",
     [MF_BF16] = "BF16", [MF_F32] = "F32", [MF_F64] = "F64", [MF_C64] = "C64"};
 
-/* About how many values JSON text has. Each costs the parser up to a hundred times its length. */
-static int64_t count_values(const char *text, size_t length) {
-  int64_t count = 0;
+typedef struct json_extent {
+  int64_t values; /* roughly; each costs the parser up to a hundred times its length */
+  int64_t depth;
+} json_extent;
+
+static json_extent measure_json(const char *text, size_t length) {
+  json_extent extent = {0, 0};
+  int64_t depth = 0;
   bool in_string = false;
   for (size_t i = 0; i < length; i++) {
     if (text[i] == '"') in_string = !in_string;
     if (in_string && text[i] == '\\') i++;
-    if (!in_string) count += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    if (in_string) continue;
+    bool opens = text[i] == '[' || text[i] == '{';
+    extent.values += opens || text[i] == ',';
+    depth += opens - (text[i] == ']' || text[i] == '}');
+    if (depth > extent.depth) extent.depth = depth;
   }
-  return count;
+  return extent;
 }
 
 /* ---- Loading ---- */
 
 static json_t *parse_header(const mf_file *file, const char *text, size_t length, mf_error *error) {
-  if (count_values(text, length) > MAX_HEADER_VALUES) {
+  json_extent extent = measure_json(text, length);
+  if (extent.values > MAX_HEADER_VALUES) {
     mf_file_report(file, error, "its header has more than %d values", MAX_HEADER_VALUES);
+    return NULL;
+  }
+  if (extent.depth > MAX_HEADER_DEPTH) {
+    mf_file_report(file, error, "its header nests past a depth of %d", MAX_HEADER_DEPTH);
     return NULL;
   }
   json_error_t problem;
@@ -206,7 +223,7 @@ static bool check_limit(const char *what, int64_t actual, int64_t limit, mf_erro
 static bool write_header(mf_atomic_file *file, const char *text, size_t length, mf_error *error) {
   uint64_t padded = (length + DATA_ALIGNMENT - 1) / DATA_ALIGNMENT * DATA_ALIGNMENT;
   return check_limit("header bytes", (int64_t)padded, MAX_HEADER_BYTES, error) &&
-         check_limit("header values", count_values(text, length), MAX_HEADER_VALUES, error) &&
+         check_limit("header values", measure_json(text, length).values, MAX_HEADER_VALUES, error) &&
          mf_atomic_write(file, &padded, LENGTH_BYTES, error) && mf_atomic_write(file, text, length, error) &&
          mf_atomic_write(file, "       ", padded - length, error);
 }
