@@ -10,9 +10,9 @@ opened_libraries=(libopenblas.so.0 libfftw3.so.3 libfftw3f.so.3)
 base_libraries='^lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+)\.so'
 # These need the checkout, the simulator or a terminal.
 specs_left_out=(convolution_machine_code_spec.lua docs_spec.lua gpu_kit_spec.lua help_spec.lua installed_spec.lua
-  repl_spec.lua repl_terminal_spec.lua simulated)
+  repl_spec.lua repl_terminal_spec.lua simulated surface_spec.lua)
 # These never use a GPU.
-specs_left_out+=(interpreter_spec.lua jit_setting_spec.lua machine_code_spec.lua nvrtc_spec.lua)
+specs_left_out+=(interpreter_spec.lua jit_setting_spec.lua limits_spec.lua machine_code_spec.lua nvrtc_spec.lua)
 
 # The C tests that use the public header, and so the default device, without needing the simulator.
 device_c_tests() {

@@ -39,6 +39,7 @@ adds_to_interpreted() {
   gradient_rules_*) [[ $1 != simulated ]] ;;
   # The work of the host, which meets a device only in transfers and failures.
   wrong_arguments_* | host_interruptions_* | plot_* | csv_* | load_* | npz_* | safetensors_* | save_*) [[ $1 != cpu ]] ;;
+  error_codes_* | stored_files_*) [[ $1 != cpu ]] ;;
   esac
 }
 
@@ -58,6 +59,8 @@ belongs_in() {
   tests/python/*) [[ $1 == cpu ]] ;;
   # The prompt, the help and the manual are the same on every device.
   tests/spec/repl_*spec.lua | tests/spec/help_spec.lua | tests/spec/docs_spec.lua) [[ $1 == cpu ]] ;;
+  # So are the public names and the limits.
+  tests/spec/surface_spec.lua | tests/spec/limits_spec.lua) [[ $1 == cpu ]] ;;
   # Only through the public header does a C test reach the default device.
   tests/c/*) [[ $1 != simulated ]] || grep -q '^#include "moonfuse.h"' "$root/$2" ;;
   esac

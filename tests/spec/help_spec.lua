@@ -1,48 +1,10 @@
 -- The help is complete and true, and the pages made from it are current.
-local mf = require "moonfuse"
+local public = require "support.public"
 local shell = require "support.shell"
 
 local checkout = shell.run("pwd").stdout:match("^(.*)\n")
 
-local function sorted(set)
-  local names = {}
-  for name in pairs(set) do names[#names + 1] = name end
-  table.sort(names)
-  return names
-end
-
---- One of each kind of object, under the name that the help gives it.
-local function objects()
-  return {
-    buffer = mf.buffer(1),
-    compiled = mf.compile(print),
-    context = mf.context(),
-    conv2d_plan = mf.plan.conv2d { input = { 1, 1, 1, 1 }, kernel = { 1, 1, 1, 1 } },
-    event = mf.stream():record(),
-    fft_plan = mf.plan.fft { shape = { 2 } },
-    kernel = mf.kernel { name = "k", params = "float *x", body = "" },
-    matmul_plan = mf.plan.matmul { m = 1, n = 1, k = 1 },
-    optimizer = mf.optim.sgd { mf.ones(1) },
-    readback = mf.ones(1):read_async(),
-    stream = mf.stream(),
-  }
-end
-
-local function public_names()
-  local names = {}
-  for name, value in pairs(mf) do
-    if type(value) == "table" and name ~= "errors" then
-      for inner in pairs(value) do names[("mf.%s.%s"):format(name, inner)] = true end
-    else
-      names["mf." .. name] = true
-    end
-  end
-  for kind, object in pairs(objects()) do
-    local metatable = debug.getmetatable(object)
-    for method in pairs(metatable.methods or metatable.__index) do names[kind .. ":" .. method] = true end
-  end
-  return names
-end
+local sorted = public.sorted_keys
 
 describe("the help", function()
   local folder
@@ -57,7 +19,7 @@ describe("the help", function()
   end
 
   it("has a description and an example for every public name, and for no other", function()
-    local missing, stale = public_names(), {}
+    local missing, stale = public.values(), {}
     for name in output("-e", [[
       for name, entry in pairs(require("moonfuse.help.manual").entries) do
         assert(entry.description[1] and entry.example[1], name)
@@ -71,11 +33,11 @@ describe("the help", function()
   it("is compared with every class of object", function()
     local classes = shell.run("cat lua/moonfuse/*.lua | grep -c '= objects.class'").stdout
     local not_of_a_class = { "compiled", "context" }
-    assert.equal(tonumber(classes) + #not_of_a_class, #sorted(objects()))
+    assert.equal(tonumber(classes) + #not_of_a_class, #sorted(public.objects))
   end)
 
   it("has examples that run, and give the values that they show", function()
-    assert.equal(#sorted(public_names()) .. " examples\n", output(checkout .. "/tests/support/help_examples.lua"))
+    assert.equal(#sorted(public.values()) .. " examples\n", output(checkout .. "/tests/support/help_examples.lua"))
   end)
 
   it("is what docs/ holds", function()

@@ -1,206 +1,209 @@
--- Every public function and operator, called with wrong values in every position, gives a result or an error table.
-local ffi = require "ffi"
-local mf = require "moonfuse"
+-- Every public function, method and operator, given wrong values in every place, gives a result or an error table.
+-- MOONFUSE_TEST_SEED and MOONFUSE_TEST_CALLS, the random calls for each sample, make a longer hunt.
 local expect = require "support.expect"
+local ffi = require "ffi"
+local manners = require "support.wrong.manners"
+local mf = require "moonfuse"
+local props = require "support.wrong.props"
+local public = require "support.public"
+local samples = require "support.wrong.samples"
 local shell = require "support.shell"
+local sweep = require "support.wrong.sweep"
+local values = require "support.wrong.values"
 
-local SEED, RANDOM_CALLS = 20240229, 150
+local SEED = tonumber(os.getenv("MOONFUSE_TEST_SEED")) or 1
+local RANDOM_CALLS = tonumber(os.getenv("MOONFUSE_TEST_CALLS")) or 20
+local MEMORY_LIMIT = 2 ^ 26
 
-local function pack(...) return { n = select("#", ...), ... } end
+-- Where each kernel must be compiled, results are left lazy, and a share of the values is enough.
+local IS_INTERPRETED = mf.device() == "cpu" and mf.config().jit == "off"
+local WRONG = IS_INTERPRETED and values.all or values.common
+local SHARE = IS_INTERPRETED and 1 or 0.25
+local PLAINLY = IS_INTERPRETED and manners.evaluated or manners.lazily
 
-local function throw() error("a metamethod of an argument ran") end
+local functions = {}
+for name, value in pairs(public.values()) do functions[name] = type(value) == "function" and value or nil end
 
-local function cyclic()
-  local list = {}
-  list[1], list[2] = list, list
-  return list
+local function is_long(count)
+  local number = (type(count) == "number" or type(count) == "cdata") and tonumber(count)
+  return number and number > 3 and number <= 2 ^ 63
 end
 
-local TRAPS = { __index = throw, __eq = throw, __lt = throw, __len = throw, __tostring = throw, __concat = throw }
-
--- No string here names a file or a folder that could be created.
-local WRONG = pack(
-  nil, false, 0, -1, 1.5, 0 / 0, math.huge, -math.huge, 2 ^ 31, 2 ^ 53, 2 ^ 62, 2 ^ 63, -2 ^ 63, 1e300,
-  0x7fffffffffffffffLL, -0x7fffffffffffffffLL - 1, 0xffffffffffffffffULL, 2i,
-  "", "cpu\0", "/dev/null/%s{}", ("x"):rep(5000),
-  print, coroutine.create(print), io.stdout, newproxy(),
-  ffi.new("void *"), ffi.new("double[2]"), ffi.new("int", 1), ffi.typeof("int64_t"), ffi.typeof("complex"),
-  ffi.metatype("struct { int trap; }", TRAPS)(), ffi.typeof(mf.ones(1)), ffi.typeof(mf.ones(1))(),
-  {}, { {} }, { 0 }, { 1.5 }, { 1, 1 }, { -2 ^ 63 }, { 2 ^ 62, 2 ^ 62 }, { { -2 ^ 63, 2 ^ 62 } }, { { 1, 2, 0 } },
-  { { 1, 2, -2 ^ 63 } }, { 1, nil, 2 }, { 1, { 2 } }, { "1" }, { unknown = 1 }, { [print] = 1 },
-  { 1, 2, 3, 4, 5, 6, 7, 8, 9 }, cyclic(), setmetatable({}, TRAPS), setmetatable({ 1 }, TRAPS)
-)
-
-local OPTION_KEYS = {
-  "dtype", "device", "keepdim", "promote", "ddof", "p", "rtol", "atol", "mode", "value", "low", "high", "mean",
-  "std", "n", "axis", "norm", "shape", "axes", "target", "threads", "memory_limit", "cache_dir", "jit", "tf32",
-  "gc", "errors",
+-- Some wrong values are right here, and ask for what would last.
+local TAMED = {
+  ["mf.config"] = function(options, ...)
+    local before, folder = mf.config(), type(options) == "table" and rawget(options, "cache_dir")
+    if type(folder) == "string" and folder:find("^%w") then options.cache_dir = props.names.folder .. "/" .. folder end
+    mf.config(options, ...)
+    mf.config(before)
+  end,
+  ["mf.set_device"] = function(...)
+    local before = mf.device()
+    mf.set_device(...)
+    mf.set_device(before)
+  end,
+  ["kernel:launch"] = function(kernel, count, ...)
+    return functions["kernel:launch"](kernel, is_long(count) and 2 or count, ...)
+  end,
 }
 
-local OPTIONS = setmetatable({}, { __tostring = function() return "options" end })
-local saved_stem = os.tmpname()
-local saved_path = saved_stem .. ".npy"
-
---- Lists of arguments, of which every function accepts at least one. The tensors are new, since calls may write.
-local function plausible_calls()
-  local x, integers = mf.tensor { { 1, 2 }, { 3, 4 } }, mf.tensor({ { 1, 2 }, { 2, 1 } }, { dtype = "i64" })
-  return {
-    pack(x, 1, 1, 2, 1), pack(x, integers, x, 1), pack(1, 4, 1, OPTIONS), pack(x, integers, 1), pack(x, 1, 2),
-    pack(x:gt(1), x, x), pack(x, 1, OPTIONS), pack({ 2 }, 1, OPTIONS), pack(4, 1, OPTIONS), pack(x, { 2, 1 }),
-    pack(x, { 2, 2 }), pack(x, OPTIONS), pack({ 2 }, OPTIONS), pack(2, OPTIONS), pack({ x, x }, 1), pack(x, x),
-    pack(x, 1), pack(integers, integers), pack(x, "f32"), pack(x, mf.device()), pack(saved_path, x),
-    pack(mf.ones(2), mf.ones(2)), pack(x), pack(integers), pack(mf.tensor(1)), pack(mf.device()), pack(os.clock),
-    pack(OPTIONS), pack(1), pack(),
-  }
-end
-
--- For functions that none of those lists suits, each file of support/plausible returns
--- { option_keys = {...}, calls = { [name] = function(OPTIONS) return arguments end } }.
-local special_calls = {}
-do
-  local folder = package.searchpath("support.expect", package.path):gsub("expect%.lua$", "plausible")
-  for _, file in ipairs(shell.list(folder)) do
-    local samples = require("support.plausible." .. file:gsub("%.lua$", ""))
-    for _, key in ipairs(samples.option_keys) do OPTION_KEYS[#OPTION_KEYS + 1] = key end
-    for name, arguments in pairs(samples.calls) do special_calls[name] = arguments end
-  end
-end
-
-local function public_functions()
-  local functions = {}
-  local function collect(prefix, group)
-    for name, value in pairs(group) do
-      if type(value) == "function" then functions[prefix .. name] = value end
-      if type(value) == "table" then collect(prefix .. name .. ".", value) end
+--- The common values, and each state of the objects that a sample has.
+local function wrong_for(sample)
+  local wrong = { unpack(WRONG) }
+  for _, kind in ipairs(public.sorted_keys(public.objects)) do
+    for _, value in ipairs(sample.source:find("%f[%w_]" .. kind .. "%f[^%w_(]") and values.of_kind(kind) or {}) do
+      wrong[#wrong + 1] = value
     end
   end
-  collect("mf.", mf)
-  local settings = mf.config()
-  functions["mf.config"] = function(...)
-    mf.config(...)
-    mf.config(settings)
-  end
-  -- A function that returns at once is timed a thousand times, so the only one among the values is left out.
-  functions["mf.timeit"] = function(f, ...) return mf.timeit(not rawequal(f, print) and f or nil, ...) end
-  for _, name in ipairs { "scope", "profile" } do
-    functions["mf." .. name] = function(f, ...) return mf[name](not rawequal(f, print) and f or nil, ...) end
-  end
-  return functions
+  return wrong
 end
 
-local function show(values)
-  local parts = {}
-  for i = 1, values.n do
-    local printable, text = pcall(tostring, mf.is_tensor(values[i]) and "tensor" or values[i])
-    parts[i] = printable and text:sub(1, 40) or type(values[i])
-  end
-  return table.concat(parts, ", ")
-end
-
---- Whether the call succeeded. If not, it must have raised an error table for the caller's mistake.
-local function attempt(f, values)
-  local ok, err = pcall(f, unpack(values, 1, values.n))
-  if ok then return true end
-  if not (mf.is_error(err) and mf.errors[err.code] and err.code ~= "INTERNAL") then
-    error(("(%s) raised: %s"):format(show(values), tostring(err)), 0)
-  end
-  for name, value in pairs(err.fields) do
-    if not ({ number = true, string = true, table = true })[type(value)] then
-      error(("(%s) gave a %s in the field %s"):format(show(values), type(value), name), 0)
-    end
-  end
-  return false
-end
-
-local function replaced(values, position, value)
-  local copy = pack(unpack(values, 1, math.max(values.n, position)))
-  copy[position] = value
-  return copy
-end
-
-local function sweep_positions(f, values)
-  for position = 1, values.n + 1 do
-    for i = 1, WRONG.n do attempt(f, replaced(values, position, WRONG[i])) end
-  end
-end
-
-local function sweep_options(f, values)
-  for _, key in ipairs(OPTION_KEYS) do
-    local _, err = pcall(f, unpack(replaced(values, values.n, { [key] = print }), 1, values.n))
-    local is_known = mf.is_error(err) and not (err.fields.expected or ""):find("options")
-    for i = 1, is_known and WRONG.n or 0 do attempt(f, replaced(values, values.n, { [key] = WRONG[i] })) end
-  end
-end
-
-local function sweep_at_random(f, values)
-  for _ = 1, RANDOM_CALLS do
-    local mixed = values
-    for _ = 1, 2 do mixed = replaced(mixed, math.random(values.n + 1), WRONG[math.random(WRONG.n)]) end
-    attempt(f, mixed)
-  end
-end
-
-local function sweep(name, f)
+local function hunt(target, share)
   math.randomseed(SEED)
-  for _, values in ipairs(special_calls[name] and { pack(special_calls[name](OPTIONS)) } or plausible_calls()) do
-    if attempt(f, values) then
-      sweep_positions(f, values)
-      if rawequal(values[values.n], OPTIONS) then sweep_options(f, values) end
-      return sweep_at_random(f, values)
+  local places, wrong = sweep.places(target.f, target.sample), wrong_for(target.sample)
+  for _, path in ipairs(places) do
+    for _, value in ipairs(wrong) do
+      if math.random() < (share or SHARE) then sweep.attempt(PLAINLY, target, { { path = path, value = value } }) end
     end
   end
-  error("none of the plausible calls is accepted, so add one")
+  for _ = 1, places[1] and RANDOM_CALLS or 0 do
+    sweep.attempt(PLAINLY, target, sweep.draw(places, wrong, 2, 3))
+    if IS_INTERPRETED then
+      sweep.attempt(manners.compiled, target, sweep.draw(places, wrong, 0, 2))
+      sweep.attempt(manners.differentiated, target, sweep.draw(places, wrong, 0, 2))
+    end
+  end
 end
 
-local function expect_work_goes_on() expect.equal(mf.tensor { 1, 2 } + mf.tensor { 3, 4 }, { 4, 6 }) end
+-- These run a function of the script's, whose errors pass through.
+local CALLS_BACK = { ["mf.scope"] = true, ["mf.profile"] = true, ["mf.timeit"] = true, ["compiled:into"] = true,
+  ["compiled:prepare"] = true }
 
-describe("wrong arguments", function()
-  -- Plots go to the default output.
-  setup(function() io.output("/dev/null") end)
-  teardown(function()
-    io.output(io.stdout)
-    os.remove(saved_path)
-    os.remove(saved_stem)
+local OPERATORS = { "a + b", "a - b", "a * b", "a / b", "a % b", "a ^ b", "a .. b", "a == b", "a < b", "a <= b", "-a",
+  "#a", "tostring(a)", "a(b)", "a[b]", "(function() a[b] = 1 end)()" }
+
+local INDEXING = {
+  "x, 1, 1", "x, { 1, 2 }, 1", "x, { 1, { 2 } }, 1", "x, { 1, { 1, 2 } }, v", "x, { { 2, 1, -1 } }, x", "x, mask, 1",
+  "x, indices, x",
+}
+
+local function sample_of(source) return { source = source, make = props.compile(source) } end
+
+--- Lua and the FFI refuse what has no metamethod, and ask the left operand first. `..` runs an argument's own.
+local function is_not_ours(err)
+  return type(err) == "string" and (err:find("^operator:") or err:find("is not callable$") or err:find("argument ran$"))
+end
+
+describe("wrong arguments give a result or an error table", function()
+  setup(function()
+    props.names.folder = shell.make_folder()
+    io.output("/dev/null") -- for the plots
+    mf.config { memory_limit = MEMORY_LIMIT }
   end)
 
-  local functions, names = public_functions(), {}
-  for name in pairs(functions) do names[#names + 1] = name end
-  table.sort(names)
+  teardown(function()
+    mf.config { memory_limit = 0 }
+    io.output(io.stdout)
+    shell.remove_folder(props.names.folder)
+  end)
 
-  for _, name in ipairs(names) do
-    it("give a result or an error table in " .. name, function()
-      sweep(name, functions[name])
-      expect_work_goes_on()
-    end)
-  end
+  after_each(function() expect.equal(mf.tensor { 1, 2 } + mf.tensor { 3, 4 }, { 4, 6 }) end)
 
-  for source in ([[
-    return x + v; return v - x; return x * v; return v / x; return x % v; return v ^ x; return x < v; return v <= x;
-    return x == v; return x[v]; return x[{v}]; return x[{1, v}]; return x[{{v}}]; return x[{{1, v}}];
-    return x[{{1, 2, v}}]; x[v] = 1; x[{{v, v, v}}] = 1; x[1] = v; x[{1, 1}] = v; x[x:gt(1)] = v;
-  ]]):gmatch("%s*([^;]+);") do
-    it("give a result or an error table in " .. source, function()
-      local operator = assert(loadstring("local x, v = ... " .. source))
-      local on_the_left = source:find("^return v")
-      for i = 1, WRONG.n do
-        -- Lua asks the left operand first, so one with metamethods of its own never reaches the tensor's.
-        local value = WRONG[i]
-        local decides = type(value) == "cdata" or rawequal(getmetatable(value), TRAPS)
-        if not (on_the_left and decides) then attempt(operator, pack(mf.tensor { { 1, 2 }, { 3, 4 } }, value)) end
+  for _, name in ipairs(public.sorted_keys(functions)) do
+    it("in " .. name, function()
+      local f, list = TAMED[name] or functions[name], samples.of(name)
+      assert(list[1], "add a sample to tests/support/wrong/samples.lua")
+      for _, sample in ipairs(list) do
+        f(sample.make())
+        local count = select("#", sample.make())
+        assert.equal(samples.arity(f, sample) or count, count, "the sample must have every argument")
+        hunt { f = f, sample = sample, op = not CALLS_BACK[name] and name:match("[%w_]+$") }
       end
-      expect_work_goes_on()
+      if name:find("free$") or name:find("close$") then props.renew() end
     end)
   end
+
+  for _, name in ipairs { "grad", "value_and_grad", "compile" } do
+    it("in the function that mf." .. name .. " makes", function()
+      hunt { f = function(...) return mf[name](props.names.total)(...) end, sample = sample_of("{ w = x }, 1") }
+    end)
+  end
+
+  it("in what such a function returns", function()
+    for _, name in ipairs { "grad", "compile", "scope", "profile", "timeit" } do
+      hunt { sample = sample_of("one, { x }"), f = function(a, b)
+        local made = mf[name](function() return a, b end)
+        return (name == "grad" or name == "compile") and made(1)
+      end }
+    end
+  end)
+
+  it("in the shapes of a compiled function", function()
+    local function f(shapes, ...) return mf.compile(props.names.total, { shapes = shapes })(...) end
+    hunt { f = f, sample = sample_of("{ { w = { n, 2 } } }, { w = x }") }
+    hunt { f = f, sample = sample_of("{ false, n }, x, 2") }
+  end)
+
+  it("in the geometry of a launch", function()
+    local function f(geometry) return props.names.live.kernel:launch(geometry, 1, mf.ones(1), mf.ones(1)) end
+    hunt { f = f, sample = sample_of("{ grid = { 1 }, block = { 1 }, shared = 0 }") }
+  end)
+
+  it("in reading and writing by index", function()
+    for _, source in ipairs(INDEXING) do
+      hunt { sample = sample_of(source), op = "index", f = function(x, key, value)
+        if not mf.is_tensor(x) then return end
+        x[key] = value
+        return x
+      end }
+      hunt { sample = sample_of(source), op = "index", f = function(x, key) return mf.is_tensor(x) and x[key] end }
+    end
+  end)
+
+  for _, kind in ipairs { "x", "n", unpack(public.sorted_keys(public.objects)) } do
+    it("in the operators of " .. (({ x = "a tensor", n = "a variable" })[kind] or kind), function()
+      local source = public.objects[kind] and "live." .. kind or kind
+      local states = public.objects[kind] and values.of_kind(kind) or {}
+      for _, operator in ipairs(OPERATORS) do
+        local f = assert(loadstring(("local a, b = ... return (%s)"):format(operator), "=operator"))
+        local target = { f = f, sample = sample_of(source .. ", " .. source), excuse = is_not_ours }
+        local is_refused = is_not_ours(select(2, pcall(f, target.sample.make())))
+        assert(public.objects[kind] or not is_refused, operator .. " has no metamethod")
+        for _, list in ipairs(is_refused and {} or { WRONG, states }) do
+          for _, value in ipairs(list) do
+            for side = 1, 2 do sweep.attempt(PLAINLY, target, { { path = { side }, value = value } }) end
+          end
+        end
+      end
+    end)
+  end
+end)
+
+describe("the sweep", function()
+  local function attempt(f) return pcall(hunt, { f = f, sample = sample_of("x, {}"), op = "zeros_like" }, 1) end
+
+  it("reaches each option, and notices an error that is not a table", function()
+    local _, complaint = attempt(function(x, options)
+      local device = type(options) == "table" and rawget(options, "device")
+      assert(type(device) ~= "number" or device == device, "NaN")
+      return mf.zeros_like(x, options)
+    end)
+    assert.matches("with 2.device = 0 / 0 raised .*not an error table", complaint)
+  end)
+
+  it("notices an error that names another call", function()
+    assert.matches("names another call", select(2, attempt(mf.ones_like)))
+  end)
 end)
 
 describe("the ctype of a tensor", function()
   it("is refused like any other non-tensor, also once the call is compiled", function()
     local x = mf.ones(2)
-    local values, refusals, expected = { x, ffi.typeof(x) }, 0, 0
-    assert.is_false(mf.is_tensor(values[2]))
+    local operands, refusals, expected = { x, ffi.typeof(x) }, 0, 0
+    assert.is_false(mf.is_tensor(operands[2]))
     for i = 1, 3000 do
       local is_ctype = i % 7 < 3
-      local _, result = pcall(mf.add, x, values[is_ctype and 2 or 1])
+      local _, result = pcall(mf.add, x, operands[is_ctype and 2 or 1])
       if is_ctype then expected = expected + 1 end
       if mf.is_error(result) and result.code == "INVALID_ARGUMENT" then refusals = refusals + 1 end
     end

@@ -1,1 +1,0 @@
-return { option_keys = {}, calls = { ["mf.matmul"] = function() return { { 1, 2 } }, { 3, 4 } end } }
