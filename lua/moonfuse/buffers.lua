@@ -79,7 +79,7 @@ end
 ---@param ... integer|integer[]
 ---@return mf.Tensor
 function buffer:tensor(...)
-  local pointer, sizes = open_pointer(self), arguments.trailing_list(0, false, ...)
+  local pointer, sizes = open_pointer(self), arguments.trailing_list(1, false, self, ...)
   if not arguments.given(sizes) then sizes = length_of(pointer) end
   local shape, ndim = arguments.integers(sizes, "shape")
   return call.result(C.mf_buffer_tensor(pointer, shape, ndim, report))
