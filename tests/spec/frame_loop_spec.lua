@@ -28,23 +28,24 @@ local FRAME_LOOP = [[
 
   collectgarbage("stop")
   for _ = 1, 20 do frames(65) end
-  local before, heap, least = mf.stats(), 0, math.huge
-  -- LuaJIT's own traces count as heap, and it may make one late.
-  for _ = 1, 3 do
-    heap = collectgarbage("count")
+  local before, rounds, garbage = mf.stats(), 20, nil
+  -- Functions share LuaJIT's counters by their addresses, so in some processes one is compiled many rounds late.
+  repeat
+    local heap = collectgarbage("count")
     frames(130)
-    least = math.min(least, collectgarbage("count") - heap)
-  end
+    garbage, rounds = collectgarbage("count") - heap, rounds + 2
+  until garbage == 0 or rounds > 5000
   local after = mf.stats()
-  print(least, after.allocations - before.allocations, after.kernels - before.kernels, total:item(), host[0])
+  print(garbage, after.allocations - before.allocations, after.kernels - before.kernels, total:item() / rounds,
+    host[0] / rounds)
 ]]
 
 describe("a warm frame loop", function()
   for kind, switch in pairs { compiled = "on", interpreted = "off" } do
     it("that is " .. kind .. " makes no garbage, allocation or kernel", function()
       local result = shell.run(shell.moonfuse("-e", FRAME_LOOP:format(switch)))
-      -- In each of 26 rounds, 1 + 2 + ... + 64 rows gain a half.
-      assert.equal(("0\t0\t0\t%d\t%d\n"):format(26 * 2080 / 2, 26 * 64 / 2), result.stdout, result.stderr)
+      -- In each round, 1 + 2 + ... + 64 rows gain a half.
+      assert.equal(("0\t0\t0\t%d\t%d\n"):format(2080 / 2, 64 / 2), result.stdout, result.stderr)
     end)
   end
 end)
