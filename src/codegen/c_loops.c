@@ -47,6 +47,6 @@ void mf_c_declare_held(mf_renderer *r, const char *cells) {
     if (!(instr->flags & (MF_IS_STAGED | MF_IS_KEPT))) continue;
     mf_line(r, "%s held%d[%s] __attribute__((aligned(64)));",
             (instr->flags & MF_IS_STAGED ? mf_storage_type : mf_value_type)(instr->dtype), id,
-            instr->flags & MF_IN_LOOP ? cells : "MF_TILE_COLUMNS");
+            instr->flags & MF_IN_LOOP ? cells : mf_phrase_of("%d", mf_c_most_columns(r->kernel)).text);
   }
 }

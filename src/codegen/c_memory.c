@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "codegen/c_limits.h"
+#include "codegen/c_tasks.h"
 #include "codegen/render_c.h"
 #include "core/integers.h"
 
@@ -121,5 +122,5 @@ void mf_c_choose_memory(mf_kernel *kernel, const int64_t *extents) {
   if (kernel->passes > 1 && kernel->reduced_axes == 1 && length <= MF_TILE_ROWS)
     bytes += keep_between_passes(kernel, MOST_TILE_BYTES - bytes);
   kernel->tile_bytes = (uint8_t)bytes;
-  if (mf_c_most_columns(kernel) <= MF_TILE_COLUMNS) keep_column_values(kernel);
+  if (mf_c_most_columns(kernel) < MF_WIDE_COLUMNS) keep_column_values(kernel);
 }

@@ -5,15 +5,15 @@
 
 enum { ENOUGH_TASKS = 64, CHUNK_POSITIONS = 1 << 15, MIN_CHUNK_LENGTH = 256, MAX_TASKS = 1024 };
 
-enum { WIDE_COLUMNS = 2048 };
+enum { PLAIN_COLUMNS = 512 };
 
 /* Long pieces of each row suit the memory, and short ones keep the totals in the first-level cache. */
 int mf_c_most_columns(const mf_kernel *kernel) {
   bool is_streaming = false;
   for (const mf_instr *instr = kernel->instrs; instr < kernel->instrs + kernel->instr_count; instr++)
     is_streaming |= instr->kind == MF_IR_LOAD && instr->motion == MF_VARYING && (instr->flags & MF_IN_LOOP);
-  bool is_wide = is_streaming && !kernel->tile_bytes && kernel->passes == 1 && kernel->reductions <= 2;
-  return is_wide ? WIDE_COLUMNS : MF_TILE_COLUMNS;
+  if (kernel->tile_bytes || kernel->passes > 1 || kernel->reductions > 4) return MF_TILE_COLUMNS;
+  return is_streaming && kernel->reductions <= 2 ? MF_WIDE_COLUMNS : PLAIN_COLUMNS;
 }
 
 int64_t mf_c_task_columns(const mf_kernel *kernel, const uint64_t *words) {

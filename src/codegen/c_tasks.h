@@ -20,6 +20,8 @@ static inline bool mf_c_has_subtotals(const mf_kernel *kernel, const mf_instr *i
          instr->dtype == MF_F32;
 }
 
+enum { MF_WIDE_COLUMNS = 2048 };
+
 /* The columns that one task of a column kernel takes: at any size, and at these. */
 int mf_c_most_columns(const mf_kernel *kernel);
 int64_t mf_c_task_columns(const mf_kernel *kernel, const uint64_t *words);

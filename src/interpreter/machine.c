@@ -210,7 +210,7 @@ static void execute(mf_machine *m, int32_t first, int32_t end, int count) {
   char *const *registers = m->registers;
   const mf_operation *operations = m->code->operations.items;
   for (const mf_operation *next = operations + first; next < operations + end; next++) {
-    if (next->opcode == MF_DO_LOOP && count >= WORTH_FETCHING) fetch_ahead(m);
+    if (m->frontier_count && next->opcode == MF_DO_LOOP && count >= WORTH_FETCHING) fetch_ahead(m);
     if (next->opcode == MF_DO_LOOP)
       next->loop(registers[next->out], registers[next->a], registers[next->b], registers[next->c], count,
                  next->moving);

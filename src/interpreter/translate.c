@@ -14,6 +14,7 @@ typedef struct translator {
   mf_renderer marks;
   MF_LIST(mf_operation) pending; /* of the section in hand, with its phases mixed */
   int store_count;
+  bool has_whole_lines; /* no breakpoint cuts a line into runs */
   bool failed;
   mf_error *error;
   /* By instruction */
@@ -261,6 +262,27 @@ static int32_t value(translator *t, int id) {
 
 /* ---- Results ---- */
 
+/* Loops write whole groups, which would spill into the columns of the next run if a line had several. */
+static bool adds_by_loop(const translator *t, const mf_instr *instr) {
+  return t->has_whole_lines && mf_c_has_subtotals(t->code->kernel, instr);
+}
+
+static void add_to_subtotals(translator *t, int id) {
+  const mf_instr *terms = &t->instrs[t->instrs[id].a];
+  bool is_pair = t->is_paired[t->instrs[id].a];
+  int32_t operands[3] = {value(t, is_pair ? terms->a : t->instrs[id].a),
+                         value(t, is_pair ? terms->b : MF_NO_VALUE)};
+  mf_operation aim = operation_for(t, id, MF_DO_AIM, sizeof(float));
+  aim.phase = MF_PER_BLOCK;
+  int32_t subtotals = operands[is_pair ? 2 : 1] = produce(t, aim);
+  mf_lane_loop *loop =
+      is_pair ? t->loops->pair[0][link_of(terms)][MF_LINK_ADD] : t->loops->compute[MF_P_ADD][MF_F32];
+  mf_operation operation = loop_for(t, id, loop, sizeof(float), operands);
+  operation.phase = MF_PER_BLOCK;
+  operation.out = subtotals;
+  add(t, operation);
+}
+
 static void reduce(translator *t, int id) {
   const mf_instr *instr = &t->instrs[id];
   mf_dtype total_dtype = mf_total_dtype(instr);
@@ -270,6 +292,10 @@ static void reduce(translator *t, int id) {
                        .has_subtotals = mf_c_has_subtotals(t->code->kernel, instr),
                        .pass = instr->pass,
                        .total_width = (uint8_t)width_of(total_dtype)};
+  if (adds_by_loop(t, instr)) {
+    add_to_subtotals(t, id);
+    return;
+  }
   int32_t terms = value(t, instr->a);
   if (t->code->kernel->form == MF_FORM_COLUMNS) {
     mf_operation operation = operation_for(t, id, MF_DO_ACCUMULATE, width_of(instr->dtype));
@@ -345,6 +371,7 @@ static void find_pairs(translator *t) {
       if (operands[i] != MF_NO_VALUE) t->uses[operands[i]]++;
   }
   MF_EACH_INSTR(&t->marks, id, instr) {
+    if (t->marks.needed[id] && adds_by_loop(t, instr)) t->is_paired[instr->a] = may_begin_pair(t, instr->a);
     if (!t->marks.needed[id] || link_of(instr) == MF_LINKS) continue;
     int first = may_begin_pair(t, instr->a) ? instr->a : instr->b;
     t->is_paired[first] = may_begin_pair(t, first);
@@ -412,6 +439,9 @@ static bool translate(translator *t) {
   code->sections.count = (size_t)passes + 1;
   code->reductions.count = code->kernel->reductions;
   find_phases(t);
+  t->has_whole_lines = true;
+  for (int id = 0; id < code->kernel->instr_count; id++)
+    t->has_whole_lines &= !(t->instrs[id].flags & MF_HAS_BREAKS);
   for (int pass = 0; pass <= passes; pass++)
     translate_section(t, pass < passes ? pass : MF_AFTER_SWEEPS, &code->sections.items[pass]);
   return !t->failed;
