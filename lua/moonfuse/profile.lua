@@ -118,7 +118,10 @@ local function finish(recording, results)
   return setmetatable(rows, Profile)
 end
 
-local function record(recording, f, ...) return call.run("profile", finish, recording, { f(...) }) end
+local function record(recording, f, ...)
+  if recording.failure then call.raise("profile", recording.failure) end
+  return call.run("profile", finish, recording, { f(...) })
+end
 
 --- Calls `f(...)` once and evaluates its results. Gives a row for each kernel and library call, slowest first.
 ---@param f function

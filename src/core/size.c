@@ -103,10 +103,11 @@ static int64_t intern(mf_symbols *symbols, const mf_polynomial *polynomial, int6
   mf_symbol_entry *entry = mf_table_find(&symbols->by_polynomial, polynomial, key_bytes);
   if (entry) return entry->size;
   size_t id = symbols->entries.count;
-  entry = id < 1 << (MF_NAME_SHIFT - 1) && MF_LIST_RESERVE(symbols->entries, 1, NULL) ? malloc(sizeof *entry)
-                                                                                      : NULL;
+  if (id >= 1 << (MF_NAME_SHIFT - 1)) return unrepresented(symbols, operand);
+  entry = MF_LIST_RESERVE(symbols->entries, 1, NULL) ? malloc(sizeof *entry) : NULL;
   if (!entry || !mf_table_insert(&symbols->by_polynomial, polynomial, key_bytes, entry, NULL)) {
     free(entry);
+    symbols->lacks_memory = true;
     return unrepresented(symbols, operand);
   }
   entry->polynomial = *polynomial;

@@ -39,6 +39,7 @@ typedef struct mf_symbols {
   MF_LIST(mf_symbol_entry *) entries;
   mf_table by_polynomial;
   int64_t unrepresented; /* an operand of arithmetic whose result was too long, and so meant nothing; or 0 */
+  bool lacks_memory;     /* for some result, so that nothing in the trace can be trusted since */
 } mf_symbols;
 
 void mf_symbols_free(mf_symbols *symbols);

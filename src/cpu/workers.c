@@ -10,7 +10,6 @@
 #include "core/error.h"
 #include "core/integers.h"
 
-#include <errno.h>
 #include <fenv.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -233,8 +232,8 @@ static bool provide(mf_workers **workers, int limit, int wanted, mf_error *error
     mf_workers_stop(*workers);
     *workers = create(limit);
   }
-  int number = *workers ? 0 : ENOMEM;
-  if (*workers && (*workers)->started < wanted) number = start_threads(*workers, wanted);
+  if (!*workers) return mf_fail_host_memory(error, sizeof(mf_workers));
+  int number = (*workers)->started < wanted ? start_threads(*workers, wanted) : 0;
   if (number == 0) return true;
   mf_workers_stop(*workers);
   *workers = NULL;

@@ -118,16 +118,20 @@ static bool launch(mf_call *call, const mf_custom_kernel *kernel, mf_launch_exte
   mf_operands operands;
   operands.signature = &kernel->signature;
   operands.arguments = arguments;
+  operands.spares = (mf_spares){0};
   if (!mf_check_operands(call, &operands) || !mf_check_stream(call, stream)) return false;
   mf_context *context = call->b.context;
   if (context->trace && !check_recordable(call, stream)) return false;
   mf_custom_program *program = mf_custom_program_for(context, kernel, is_raw(call, &over), call->b.error);
   if (context->trace) return program && mf_record_launch(call, program, over, &operands);
   mf_work work;
-  return program && mf_check_interrupt(context, call->b.error) && mf_resolve_operands(call, &operands) &&
-         mf_work_begin(&work, call, stream) &&
-         mf_work_end(&work, use_memory(&work, &operands) && queue(call, program, &over, &operands)) &&
-         mf_commit_operands(call, &operands);
+  bool is_launched =
+      program && mf_check_interrupt(context, call->b.error) && mf_resolve_operands(call, &operands) &&
+      mf_work_begin(&work, call, stream) &&
+      mf_work_end(&work, use_memory(&work, &operands) && queue(call, program, &over, &operands)) &&
+      mf_commit_operands(call, &operands);
+  mf_spares_free(&call->b, &operands.spares);
+  return is_launched;
 }
 
 bool mf_custom_kernel_launch(mf_context *context, const mf_custom_kernel *kernel, int64_t n,

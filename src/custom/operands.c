@@ -176,6 +176,8 @@ bool mf_resolve_operands(mf_call *call, mf_operands *operands) {
     } else if (nodes[i] && mf_is_misaligned(nodes[i]) && !(nodes[i] = mf_private_copy(&call->b, nodes[i]))) {
       return false;
     }
+    const mf_tensor *written = written_tensor(operands, i);
+    if (written && !mf_prepare_write_back(call, written, &operands->spares)) return false;
     uint64_t *word = &operands->words[layout->first_word[i]];
     if (nodes[i]) *word = nodes[i]->block ? (uintptr_t)nodes[i]->block->data : 0;
     if (operands->arguments[i].buffer) *word = (uintptr_t)mf_buffer_data(operands->arguments[i].buffer);
@@ -186,7 +188,7 @@ bool mf_resolve_operands(mf_call *call, mf_operands *operands) {
 /* ---- Committing ---- */
 
 /* Whole tensors go first, so that a part that was passed beside its whole is not lost. */
-bool mf_commit_operands(mf_call *call, const mf_operands *operands) {
+bool mf_commit_operands(mf_call *call, mf_operands *operands) {
   int count = operands->signature->layout.count;
   for (int i = 0; i < count; i++) {
     mf_tensor *x = written_tensor(operands, i);
@@ -194,7 +196,8 @@ bool mf_commit_operands(mf_call *call, const mf_operands *operands) {
   }
   for (int i = 0; i < count; i++) {
     mf_tensor *x = written_tensor(operands, i);
-    if (x && x->parent && mf_first_writer(operands, i) == i && !mf_write_back(call, x, operands->nodes[i]))
+    if (x && x->parent && mf_first_writer(operands, i) == i &&
+        !mf_write_back(call, x, operands->nodes[i], &operands->spares))
       return false;
   }
   return true;

@@ -3,6 +3,7 @@
 #define MF_CUSTOM_OPERANDS_H
 
 #include "custom/signature.h"
+#include "graph/spares.h"
 #include "ops/call.h"
 
 typedef struct mf_operands {
@@ -10,6 +11,7 @@ typedef struct mf_operands {
   const mf_argument *arguments;
   mf_node *nodes[MF_MAX_PARAMS]; /* for each pointer that is not a buffer, what the kernel will see */
   uint64_t words[MF_MAX_CUSTOM_WORDS];
+  mf_spares spares; /* for writing back the results of indexing */
 } mf_operands;
 
 /* Checks every argument, and fills the words of the scalars that are not traced. It runs nothing. */
@@ -24,6 +26,6 @@ bool mf_find_operand_nodes(mf_call *call, mf_operands *operands);
  * pointers. No value changes. */
 bool mf_resolve_operands(mf_call *call, mf_operands *operands);
 /* Once the kernel is queued, shows what it writes in the handles. */
-bool mf_commit_operands(mf_call *call, const mf_operands *operands);
+bool mf_commit_operands(mf_call *call, mf_operands *operands);
 
 #endif

@@ -107,3 +107,10 @@ char *mf_file_fetch_header(const mf_file *file, int64_t offset, uint64_t bytes, 
   free(text);
   return NULL;
 }
+
+bool mf_blames_system(const char *doing, const char *path, mf_error *error) {
+  /* A damaged file can cause others, such as EINVAL from a seek. */
+  bool is_systems = errno == ENOMEM || errno == EIO || errno == ESTALE || errno == EMFILE || errno == ENFILE;
+  if (is_systems) mf_fail_io(error, doing, path, errno);
+  return is_systems;
+}

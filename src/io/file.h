@@ -48,6 +48,10 @@ bool mf_file_fetch(const mf_file *file, int64_t offset, void *data, size_t bytes
 char *mf_file_fetch_header(const mf_file *file, int64_t offset, uint64_t bytes, size_t limit,
                            mf_error *error);
 
+/* Other libraries blame the file for what the system did. After one has failed, with errno cleared before the
+ * call, this says whether that was so, and if so fills the error. `doing` completes "cannot ...". */
+bool mf_blames_system(const char *doing, const char *path, mf_error *error);
+
 /* The file is not valid: MF_FORMAT_ERROR. */
 void mf_file_report(const mf_file *file, mf_error *error, const char *reason, ...)
     __attribute__((format(printf, 3, 4)));

@@ -78,9 +78,11 @@ static bool add_member(const mf_zip *zip, member *m, mf_error *error) {
 
 /* libzip has renamed its own file over the temporary one, so the descriptor must follow. */
 static bool finish_archive(mf_zip *zip, const writer *w, mf_atomic_file *file, mf_error *error) {
+  errno = 0;
   if (zip->zip_close(zip->archive) != 0) {
+    if (w->has_failed || mf_blames_system("write", file->path, error)) return false;
     int number = zip->zip_error_code_system(zip->zip_get_error(zip->archive));
-    return !w->has_failed && mf_fail_io(error, "write", file->path, number > 0 ? number : EIO);
+    return mf_fail_io(error, "write", file->path, number > 0 ? number : EIO);
   }
   zip->archive = NULL;
   int descriptor = open(file->temporary, O_RDONLY | O_CLOEXEC);

@@ -27,13 +27,19 @@ typedef struct reader {
   int64_t position;
 } reader;
 
+/* After a call of libzip's, before which errno was cleared. */
+static bool fail_reading(const mf_file *file, const char *damage, mf_error *error) {
+  return !mf_blames_system("read", file->path, error) && MF_MALFORMED(file, error, "%s", damage);
+}
+
 /* NULL discards. */
 static bool advance(reader *r, char *data, int64_t bytes, mf_error *error) {
   char discarded[1 << 14];
   for (int64_t done = 0; done < bytes;) {
     int64_t piece = data ? bytes - done : mf_smaller(bytes - done, sizeof discarded);
+    errno = 0;
     int64_t count = r->zip->zip_fread(r->stream, data ? data + done : discarded, (uint64_t)piece);
-    if (count <= 0) return MF_MALFORMED(&r->member, error, "the data is damaged, or shorter than it claims");
+    if (count <= 0) return fail_reading(&r->member, "the data is damaged, or shorter than it claims", error);
     done += count;
     r->position += count;
   }
@@ -48,8 +54,9 @@ static bool fetch(const mf_file *member, int64_t offset, void *data, size_t byte
 
 static bool describe_member(reader *r, const mf_file *file, uint64_t place, mf_error *error) {
   *r = (reader){.zip = file->zip};
+  errno = 0;
   if (r->zip->zip_stat_index(r->zip->archive, place, 0, &r->info) != 0)
-    return MF_MALFORMED(file, error, "its zip directory is damaged");
+    return fail_reading(file, "its zip directory is damaged", error);
   r->member = (mf_file){.format = file->format,
                         .path = file->path,
                         .bytes = (int64_t)r->info.size,
@@ -66,16 +73,18 @@ static void close_member(reader *r) {
 static bool start_member(reader *r, mf_error *error) {
   close_member(r);
   r->position = 0;
+  errno = 0;
   r->stream = r->zip->zip_fopen_index(r->zip->archive, r->info.index, 0);
-  return r->stream || MF_MALFORMED(&r->member, error, "the member's header is damaged");
+  return r->stream || fail_reading(&r->member, "the member's header is damaged", error);
 }
 
 /* libzip checks the sum when it is asked for more than there is. */
 static bool finish_member(reader *r, mf_error *error) {
   char beyond;
-  return advance(r, NULL, r->member.bytes - r->position, error) &&
-         (r->zip->zip_fread(r->stream, &beyond, 1) == 0 ||
-          MF_MALFORMED(&r->member, error, "the checksum or the length does not match"));
+  if (!advance(r, NULL, r->member.bytes - r->position, error)) return false;
+  errno = 0;
+  return r->zip->zip_fread(r->stream, &beyond, 1) == 0 ||
+         fail_reading(&r->member, "the checksum or the length does not match", error);
 }
 
 /* ---- Listing ---- */
@@ -139,11 +148,13 @@ static bool open_archive(mf_file *file, mf_error *error) {
   if (!file->zip) return false;
   int code = ZIP_ER_NOZIP, copy = fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
   if (copy < 0) return mf_fail_io(error, "read", file->path, errno);
+  errno = 0;
   if (file->bytes > 0) file->zip->archive = file->zip->zip_fdopen(copy, 0, &code);
   if (file->zip->archive) return true;
+  if (code == ZIP_ER_MEMORY) errno = ENOMEM;
+  fail_reading(file, "its zip directory is missing or damaged, as in a truncated file", error);
   close(copy);
-  if (code == ZIP_ER_MEMORY) return mf_fail_host_memory(error, (size_t)file->bytes);
-  return MF_MALFORMED(file, error, "its zip directory is missing or damaged, as in a truncated file");
+  return false;
 }
 
 bool mf_list_npz(mf_file *file, mf_error *error) {

@@ -4,6 +4,7 @@
 #include "io/format.h"
 #include "io/picture.h"
 
+#include <errno.h>
 #include <png.h>
 #include <stdlib.h>
 
@@ -77,8 +78,9 @@ typedef struct png_output {
 
 static void on_error(png_structp png, png_const_charp message) {
   const png_output *output = png_get_error_ptr(png);
-  (void)MF_FAIL(output->error, MF_FORMAT_ERROR, "cannot encode {}: {}", MF_TEXT("path", output->file->path),
-                MF_TEXT("reason", message));
+  if (!mf_blames_system("write", output->file->path, output->error))
+    (void)MF_FAIL(output->error, MF_FORMAT_ERROR, "cannot encode {}: {}", MF_TEXT("path", output->file->path),
+                  MF_TEXT("reason", message));
   png_longjmp(png, 1);
 }
 
@@ -108,6 +110,7 @@ static bool encode(png_structp png, png_infop info, const mf_tensor *x, const pn
 
 static bool write_pixels(mf_atomic_file *file, const mf_tensor *x, const png_byte *pixels, mf_error *error) {
   png_output output = {file, error};
+  errno = 0;
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, &output, on_error, on_warning);
   png_infop info = png ? png_create_info_struct(png) : NULL;
   if (info) png_set_write_fn(png, &output, on_data, on_flush);

@@ -1,4 +1,5 @@
 /* Decoding any PNG to 8 bits a channel. Palettes are expanded, and no gamma or profile is applied. */
+#include <errno.h>
 #include <png.h>
 #include <string.h>
 
@@ -33,7 +34,8 @@ static bool survey_chunks(png_input *input) {
 
 static void on_error(png_structp png, png_const_charp message) {
   const png_input *input = png_get_error_ptr(png);
-  mf_file_report(input->picture.file, input->error, "%s", message);
+  const mf_file *file = input->picture.file;
+  if (!mf_blames_system("read", file->path, input->error)) mf_file_report(file, input->error, "%s", message);
   png_longjmp(png, 1);
 }
 
@@ -78,6 +80,7 @@ mf_node *mf_read_png(mf_call *call, const mf_file *file, const mf_entry *entry, 
   (void)entry;
   png_input input = {.picture = {.call = call, .file = file}, .error = call->b.error};
   if (!survey_chunks(&input)) return NULL;
+  errno = 0;
   png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &input, on_error, on_warning);
   png_infop info = png ? png_create_info_struct(png) : NULL;
   bool decoded = info ? try_decode(png, info, &input) : mf_fail_host_memory(input.error, BUFSIZ);

@@ -4,6 +4,7 @@
 #include "ops/sampler.h"
 #include "ops/select.h"
 #include "ops/shared.h"
+#include "ops/write.h"
 #include "schedule/evaluate.h"
 
 typedef struct invocation {
@@ -14,6 +15,7 @@ typedef struct invocation {
   mf_tensor *const *targets; /* the tensors that they are written to */
   bool overwrites;           /* some input, so that the commands must all run */
   bool has_old_parts;        /* in the inputs' `own`, for a failure to put back */
+  mf_spares spares;          /* for writing back the results of indexing */
 } invocation;
 
 /* ---- Inputs ---- */
@@ -24,6 +26,7 @@ static bool refresh_parts(invocation *v) {
   for (size_t i = 0; i < function->trace.inputs.count; i++) {
     if (!mf_writes_back(function, i)) continue;
     mf_tensor *x = function->tensors[i];
+    if (!mf_prepare_write_back(&v->call, x, &v->spares)) return false;
     mf_builder own = {function->context, v->call.b.error, NULL};
     mf_node *current = mf_snapshot(&own, mf_build_view(&own, mf_root_of(x)->node, &x->place));
     if (current) {
@@ -141,6 +144,7 @@ static bool build_outputs(invocation *v) {
     if (!node) return false;
     if (v->made) v->made[r] = mf_tensor_create(function->context, node, function->origin, b->error);
     if (v->made ? !v->made[r] : !check_target(&v->call, v->targets[r], node)) return false;
+    if (v->targets && !mf_prepare_write_back(&v->call, v->targets[r], &v->spares)) return false;
   }
   return true;
 }
@@ -158,12 +162,8 @@ static bool give_data(const invocation *v, mf_node *node, int32_t buffer) {
 }
 
 /* A write to the result of indexing goes to the tensor indexed. */
-static bool write_through(mf_builder *b, mf_tensor *x, mf_node *node) {
-  if (!x->parent) return mf_tensor_write(b, x, node);
-  x->context->interrupt_holds++;
-  bool done = mf_assign(x, &(mf_tensor){.context = x->context, .node = node, .origin = x->origin}, b->error);
-  x->context->interrupt_holds--;
-  return done;
+static bool write_through(invocation *v, mf_tensor *x, mf_node *node) {
+  return x->parent ? mf_write_back(&v->call, x, node, &v->spares) : mf_tensor_write(&v->call.b, x, node);
 }
 
 /* Every new node takes its block before any old one lets go, since inputs may have swapped theirs. */
@@ -181,9 +181,9 @@ static bool deliver(invocation *v) {
   if (v->has_old_parts) drop_old_parts(function, false);
   for (size_t i = 0; i < count; i++)
     if (mf_writes_back(function, i))
-      done &= write_through(&v->call.b, function->tensors[i], function->tensors[i]->node);
+      done &= write_through(v, function->tensors[i], function->tensors[i]->node);
   for (size_t r = 0; v->targets && r < function->results.count; r++)
-    done &= write_through(&v->call.b, v->targets[r], function->nodes[count + r]);
+    done &= write_through(v, v->targets[r], function->nodes[count + r]);
   return done;
 }
 
@@ -261,6 +261,7 @@ static mf_outcome begin(invocation *v, const mf_call_arguments *arguments, mf_er
 
 static mf_outcome finish(invocation *v, mf_outcome outcome) {
   if (outcome == MF_CALL_FAILED && v->has_old_parts) drop_old_parts(v->function, true);
+  mf_spares_free(&v->call.b, &v->spares);
   mf_call_status(&v->call, outcome != MF_CALL_FAILED);
   return outcome;
 }

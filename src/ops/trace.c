@@ -91,6 +91,7 @@ bool mf_check_concrete(mf_call *call, int64_t size) {
 
 bool mf_trace_check_arithmetic(mf_call *call) {
   mf_symbols *symbols = call->b.context->symbols;
+  if (symbols->lacks_memory) return mf_fail_host_memory(call->b.error, sizeof(mf_symbol_entry));
   int64_t operand = symbols->unrepresented;
   symbols->unrepresented = 0;
   return !operand ||

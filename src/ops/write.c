@@ -37,21 +37,27 @@ static void set_part(mf_tensor *part, mf_node *view) {
   mf_builder_finish(&quiet);
 }
 
-/* Gives the root its new value, and shows that in x and the ancestors between. */
-static bool show(mf_call *call, mf_tensor *x, mf_node *value) {
+static int depth_of(const mf_tensor *x) {
+  int depth = 0;
+  for (; x->parent; x = x->parent) depth++;
+  return depth;
+}
+
+/* Gives the root its new value, and shows that in x and the ancestors between, for each of which there is a
+ * spare. */
+static bool show(mf_call *call, mf_tensor *x, mf_node *value, mf_spares *spares) {
   mf_tensor *root = mf_root_of(x);
   if (!mf_tensor_write(&call->b, root, value)) return false;
   for (; x != root; x = x->parent) {
-    mf_node *view = mf_build_view(&call->b, root->node, &x->place);
-    if (!view) return false;
-    set_part(x, view);
+    mf_spares_use(&call->b, spares);
+    set_part(x, mf_build_view(&call->b, root->node, &x->place));
   }
   return true;
 }
 
-static bool commit(mf_call *call, mf_tensor *x, mf_node *value) {
+static bool commit(mf_call *call, mf_tensor *x, mf_node *value, mf_spares *spares) {
   if (call->b.context->symbols && !mf_trace_check_arithmetic(call)) return false;
-  return value && mf_bound_pending(call->b.context, value, call->b.error) && show(call, x, value);
+  return value && mf_bound_pending(call->b.context, value, call->b.error) && show(call, x, value, spares);
 }
 
 /* A call may make a patch in the input's own memory, if it follows only other such. So that one writes back
@@ -80,14 +86,21 @@ static bool is_traced(const mf_node *base, const mf_patch *patch) {
 
 /* A patch of a good part of the root stays lazy, so that it can fuse. So does one that a gradient flows
  * through. */
-static bool apply_patch(mf_call *call, mf_tensor *x, const mf_patch *patch) {
-  mf_node *base = mf_root_of(x)->node;
-  if (!patch->values) return false;
-  if (is_traced(base, patch)) return commit(call, x, traced_patch(call, mf_root_of(x), *patch));
+static mf_node *patched_root(mf_call *call, const mf_tensor *root, const mf_patch *patch) {
+  mf_node *base = root->node;
+  if (is_traced(base, patch)) return traced_patch(call, root, *patch);
   bool is_small = patch->values->numel > 0 && MF_TINY * patch->values->numel < base->numel &&
                   !mf_node_is_tracked(call->b.context, base) &&
                   !mf_node_is_tracked(call->b.context, patch->values);
-  return commit(call, x, is_small ? mf_patch_in_place(call, base, patch) : mf_patched(&call->b, base, patch));
+  return is_small ? mf_patch_in_place(call, base, patch) : mf_patched(&call->b, base, patch);
+}
+
+static bool apply_patch(mf_call *call, mf_tensor *x, const mf_patch *patch) {
+  mf_spares spares = {0};
+  bool is_applied = patch->values && mf_spares_add(&call->b, &spares, depth_of(x)) &&
+                    commit(call, x, patched_root(call, mf_root_of(x), patch), &spares);
+  mf_spares_free(&call->b, &spares);
+  return is_applied;
 }
 
 /* As NumPy does, it ignores leading axes of size 1 that the target lacks. */
@@ -124,13 +137,18 @@ static bool write_view(mf_call *call, mf_tensor *x, mf_view view, mf_node *value
 }
 
 static bool write_all(mf_call *call, mf_tensor *x, mf_node *value) {
-  if (!x->parent) return commit(call, x, fit(call, value, x->node->ndim, x->node->shape));
+  if (!x->parent) return commit(call, x, fit(call, value, x->node->ndim, x->node->shape), NULL);
   mf_view whole;
   mf_view_identity(&whole, x->node);
   return write_view(call, x, whole, value);
 }
 
-bool mf_write_back(mf_call *call, mf_tensor *part, mf_node *value) {
+bool mf_prepare_write_back(mf_call *call, const mf_tensor *x, mf_spares *spares) {
+  enum { NODES_OF_A_PATCH = 2 };
+  return !x->parent || mf_spares_add(&call->b, spares, NODES_OF_A_PATCH + depth_of(x));
+}
+
+bool mf_write_back(mf_call *call, mf_tensor *part, mf_node *value, mf_spares *spares) {
   mf_error *error = call->b.error;
   call->b.error = NULL;
   call->b.context->interrupt_holds++;
@@ -140,9 +158,11 @@ bool mf_write_back(mf_call *call, mf_tensor *part, mf_node *value) {
   if (is_written) return true;
   mf_view whole;
   mf_view_identity(&whole, part->node);
+  mf_spares_use(&call->b, spares);
   mf_patch patch = patch_view(call, part, whole, value);
+  mf_spares_use(&call->b, spares);
   mf_node *pending = mf_patched(&call->b, mf_root_of(part)->node, &patch);
-  return pending && show(call, part, pending);
+  return pending && show(call, part, pending, spares);
 }
 
 bool mf_assign(mf_tensor *x, const mf_tensor *value, mf_error *error) {

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <execinfo.h>
+#include <poll.h>
 #include <pthread.h>
 #include <search.h>
 #include <signal.h>
@@ -45,8 +46,9 @@ int faults_gpu_status(const char *function) {
     const char *prefix;
     int internal_error, out_of_memory;
   } libraries[] = {{"nvrtc", 11, 1}, {"cublas", 14, 3}, {"cufft", 5, 2}, {"cudnn", 4000, 4004}, {"", 999, 2}};
-  static const char *const allocating[] = {"Alloc", "Create",  "Retain",  "Load", "Launch", "Instantiate", "Add",
-                                           "Plan",  "Compile", "Convolution", "Gemm", "Exec", NULL};
+  static const char *const allocating[] = {"Alloc",       "Create", "Retain", "Load",    "Launch",
+                                           "Instantiate", "Add",    "Plan",   "Compile", "Convolution",
+                                           "Gemm",        "Exec",   NULL};
   static const char *const releasing[] = {"Destroy", NULL};
   enum { ILLEGAL_ADDRESS = 700 };
 
@@ -56,7 +58,10 @@ int faults_gpu_status(const char *function) {
   if (has_any(function, allocating) && !has_any(function, releasing) &&
       faults_strike(FAULT_GPU_MEMORY, function, 0))
     return library->out_of_memory;
-  return !library->prefix[0] && faults_strike(FAULT_GPU_LOSS, function, 0) ? ILLEGAL_ADDRESS : 0;
+  /* These need no GPU. */
+  static const char *const detached[] = {"cuInit", "cuDriver", "cuDevice", "cuGetError", "cuCtx", NULL};
+  bool may_lose = !library->prefix[0] && !has_any(function, detached);
+  return may_lose && faults_strike(FAULT_GPU_LOSS, function, 0) ? ILLEGAL_ADDRESS : 0;
 }
 
 /* ---- Reporting ---- */
@@ -111,8 +116,10 @@ void faults_hold(holding kind, uintptr_t key, size_t bytes) {
   pthread_mutex_lock(&lock);
   item **place = tsearch(added, &ledger, by_key);
   if (!place) abort();
-  if (*place != added) free(added); /* a library that is opened twice has one handle */
-  else held++;
+  if (*place != added)
+    free(added); /* a library that is opened twice has one handle */
+  else
+    held++;
   pthread_mutex_unlock(&lock);
 }
 
@@ -129,4 +136,14 @@ size_t faults_let_go(holding kind, uintptr_t key) {
   return bytes;
 }
 
-long faults_held(void) { return held; }
+static long count_open_files(void) {
+  enum { MOST_FILES = 128 };
+  struct pollfd files[MOST_FILES];
+  for (int i = 0; i < MOST_FILES; i++) files[i] = (struct pollfd){.fd = i};
+  if (poll(files, MOST_FILES, 0) < 0) abort();
+  long count = 0;
+  for (int i = 0; i < MOST_FILES; i++) count += !(files[i].revents & POLLNVAL);
+  return count;
+}
+
+long faults_held(void) { return held + count_open_files(); }

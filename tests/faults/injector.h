@@ -33,7 +33,8 @@ extern fault_plan faults_plan;
 /* Takes over the calls of each loaded library whose file name has `name`; false if there is none. Unless they
  * `may_fail`, its allocations are only counted. */
 bool faults_watch(const char *name, bool may_fail);
-/* How many blocks, mappings, files, threads and loaded kernels the watched libraries hold. */
+/* How many blocks, mappings, threads and loaded kernels the watched libraries hold, and how many files the
+ * process has open. */
 long faults_held(void);
 /* Prints the stack of the call that failed first. */
 void faults_print_stack(void);
@@ -48,7 +49,7 @@ int faults_gpu_status(const char *function);
 /* Counts a call, and says whether it is to fail; then errno is `number`. */
 bool faults_strike(fault_kind kind, const char *function, int number);
 
-typedef enum holding { HELD_MEMORY, HELD_MAPPING, HELD_DESCRIPTOR, HELD_OBJECT } holding;
+typedef enum holding { HELD_MEMORY, HELD_MAPPING, HELD_OBJECT } holding;
 
 void faults_hold(holding kind, uintptr_t key, size_t bytes);
 /* Gives the bytes that it was held with, or 0 if it was not. */

@@ -111,8 +111,9 @@ static int counted_munmap(void *address, size_t bytes) {
   { #name, (void *)counted_##name }
 
 const replacement faults_memory_calls[] = {
-    FAILING(malloc),   FAILING(calloc),    FAILING(realloc), FAILING(aligned_alloc), FAILING(posix_memalign),
-    FAILING(strdup),   FAILING(strndup),   FAILING(asprintf), FAILING(realpath), FAILING(newlocale), FAILING(mmap),
-    COUNTED(munmap),   COUNTED(free),      {NULL, NULL}};
+    FAILING(malloc),         FAILING(calloc),    FAILING(realloc), FAILING(aligned_alloc),
+    FAILING(posix_memalign), FAILING(strdup),    FAILING(strndup), FAILING(asprintf),
+    FAILING(realpath),       FAILING(newlocale), FAILING(mmap),    COUNTED(munmap),
+    COUNTED(free),           {NULL, NULL}};
 
 const replacement faults_counted_calls[] = {COUNTED(malloc), COUNTED(memalign), COUNTED(free), {NULL, NULL}};

@@ -21,34 +21,23 @@ static void *held(void *object) {
 
 /* ---- Descriptors ---- */
 
-static int opened(int file) {
-  if (file >= 0) faults_hold(HELD_DESCRIPTOR, (uintptr_t)file, 0);
-  return file;
-}
-
 static int failing_open(const char *path, int flags, ...) {
   va_list arguments;
   va_start(arguments, flags);
   // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it has just been started
   mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
   va_end(arguments);
-  return fails("open", EMFILE) ? -1 : opened(open(path, flags, mode));
+  return fails("open", EMFILE) ? -1 : open(path, flags, mode);
 }
 
 static int failing_mkostemp(char *pattern, int flags) {
-  return fails("mkostemp", ENOSPC) ? -1 : opened(mkostemp(pattern, flags));
+  return fails("mkostemp", ENOSPC) ? -1 : mkostemp(pattern, flags);
 }
 
-static int failing_pipe2(int ends[2], int flags) {
-  if (fails("pipe2", EMFILE) || pipe2(ends, flags) != 0) return -1;
-  opened(ends[0]);
-  opened(ends[1]);
-  return 0;
-}
+static int failing_pipe2(int ends[2], int flags) { return fails("pipe2", EMFILE) ? -1 : pipe2(ends, flags); }
 
 /* As on Linux, the descriptor is gone even if closing it fails. */
 static int failing_close(int file) {
-  faults_let_go(HELD_DESCRIPTOR, (uintptr_t)file);
   if (close(file) != 0) abort(); /* it was closed twice, and might have been another thread's by now */
   return fails("close", EIO) ? -1 : 0;
 }
@@ -85,7 +74,9 @@ static int failing_fsync(int file) {
   return fails("fsync", EIO) ? -1 : 0;
 }
 
-static int failing_fstat(int file, struct stat *status) { return fails("fstat", EIO) ? -1 : fstat(file, status); }
+static int failing_fstat(int file, struct stat *status) {
+  return fails("fstat", EIO) ? -1 : fstat(file, status);
+}
 static int failing_fchmod(int file, mode_t mode) { return fails("fchmod", EPERM) ? -1 : fchmod(file, mode); }
 
 /* ---- Names and streams ---- */
@@ -94,14 +85,18 @@ static int failing_rename(const char *from, const char *to) {
   return fails("rename", ENOSPC) ? -1 : rename(from, to);
 }
 
-static int failing_mkdir(const char *path, mode_t mode) { return fails("mkdir", ENOSPC) ? -1 : mkdir(path, mode); }
+static int failing_mkdir(const char *path, mode_t mode) {
+  return fails("mkdir", ENOSPC) ? -1 : mkdir(path, mode);
+}
 static char *failing_mkdtemp(char *pattern) { return fails("mkdtemp", ENOSPC) ? NULL : mkdtemp(pattern); }
 
 static FILE *failing_fopen(const char *path, const char *mode) {
   return fails("fopen", EMFILE) ? NULL : held(fopen(path, mode));
 }
 
-static int failing_fputs(const char *text, FILE *file) { return fails("fputs", ENOSPC) ? EOF : fputs(text, file); }
+static int failing_fputs(const char *text, FILE *file) {
+  return fails("fputs", ENOSPC) ? EOF : fputs(text, file);
+}
 
 static size_t failing_fread(void *data, size_t size, size_t count, FILE *file) {
   return fails("fread", EIO) ? 0 : fread(data, size, count, file);
@@ -151,7 +146,8 @@ static int counted_pthread_join(pthread_t thread, void **result) {
   { #name, (void *)counted_##name }
 
 const replacement faults_system_calls[] = {
-    FAILING(open), FAILING(mkostemp), FAILING(pipe2), FAILING(close), FAILING(read), FAILING(pread), FAILING(write),
-    FAILING(pwrite), FAILING(fsync), FAILING(fstat), FAILING(fchmod), FAILING(rename), FAILING(mkdir), FAILING(mkdtemp),
-    FAILING(fopen), FAILING(fputs), FAILING(fread), FAILING(fclose), FAILING(dlopen), COUNTED(dlclose),
+    FAILING(open),        FAILING(mkostemp),       FAILING(pipe2),        FAILING(close),   FAILING(read),
+    FAILING(pread),       FAILING(write),          FAILING(pwrite),       FAILING(fsync),   FAILING(fstat),
+    FAILING(fchmod),      FAILING(rename),         FAILING(mkdir),        FAILING(mkdtemp), FAILING(fopen),
+    FAILING(fputs),       FAILING(fread),          FAILING(fclose),       FAILING(dlopen),  COUNTED(dlclose),
     FAILING(posix_spawn), FAILING(pthread_create), COUNTED(pthread_join), {NULL, NULL}};
