@@ -52,7 +52,7 @@ static json_t *parse_header(const mf_file *file, const char *text, size_t length
     return NULL;
   }
   if (extent.depth > MAX_HEADER_DEPTH) {
-    mf_file_report(file, error, "its header nests past a depth of %d", MAX_HEADER_DEPTH);
+    mf_file_report(file, error, "its JSON header nests past a depth of %d", MAX_HEADER_DEPTH);
     return NULL;
   }
   json_error_t problem;
