@@ -238,9 +238,8 @@ static void ask(void *library, const int *n, int answers[ANSWERS]) {
   a[3] = IN(library, cudnnSetConvolution2dDescriptor)(c, n[10] % 9 - 1, n[11] % 3, n[12] % 9, n[13] % 3 + 1,
                                                       n[14] % 3 + 1, n[15] % 3 + 1, CUDNN_CROSS_CORRELATION,
                                                       n[16] % 10 ? F32 : type);
-  if (!a[0])
-    IN(library, cudnnGetTensor4dDescriptor)
-    (x, &type, a + 4, a + 5, a + 6, a + 7, a + 8, a + 9, a + 10, a + 11);
+  if (!a[0]) IN(library, cudnnGetTensor4dDescriptor)
+  (x, &type, a + 4, a + 5, a + 6, a + 7, a + 8, a + 9, a + 10, a + 11);
   if (!a[0] && !a[1] && !a[3])
     a[12] = IN(library, cudnnGetConvolution2dForwardOutputDim)(c, x, w, a + 13, a + 14, a + 15, a + 16);
   IN(library, cudnnDestroyTensorDescriptor)(x);

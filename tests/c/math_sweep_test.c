@@ -25,11 +25,11 @@ MF_FN double error_in_ulps(double got, double want) {
 }
 
 // X(name, allowed ulps)
-#define FUNCTIONS(X)                                                                                \
-  X(exp, 1.5)                                                                                       \
-  X(exp2, 1.5) X(expm1, 2.5) X(log, 1.5) X(log2, 2.5) X(log10, 2.5) X(log1p, 2) X(sin, 2) X(cos, 2) \
-      X(tan, 3.5) X(asin, 2.5) X(acos, 2) X(atan, 2) X(sinh, 2.5) X(cosh, 2) X(tanh, 3) X(erf, 2.5) \
-          X(rsqrt, 1.5)
+// clang-format off
+#define FUNCTIONS(X) \
+  X(exp, 1.5) X(exp2, 1.5) X(expm1, 2.5) X(log, 1.5) X(log2, 2.5) X(log10, 2.5) X(log1p, 2) X(sin, 2) X(cos, 2) \
+  X(tan, 3.5) X(asin, 2.5) X(acos, 2) X(atan, 2) X(sinh, 2.5) X(cosh, 2) X(tanh, 3) X(erf, 2.5) X(rsqrt, 1.5)
+// clang-format on
 
 #define DEFINE_BATCH(name, allowed)                                                                          \
   static void errors_of_##name(const float *restrict x, double *restrict errors) {                           \
@@ -74,13 +74,15 @@ static double any_real(void) {
 }
 
 // X(name, type, source of operands, operands)
-#define SHORTCUTS(X)                                                                                       \
-  X(sin, f32, any_real, a)                                                                                 \
-  X(cos, f32, any_real, a) X(tan, f32, any_real, a) X(pow, f32, any_real, a, b) X(sin, f64, any_real, a)   \
-      X(cos, f64, any_real, a) X(tan, f64, any_real, a) X(mod, f32, any_real, a, b)                        \
-          X(floor_div, f32, any_real, a, b) X(mod, f64, any_real, a, b) X(floor_div, f64, any_real, a, b)  \
-              X(mod, i64, any_whole, a, b) X(floor_div, i64, any_whole, a, b) X(mod, u64, any_whole, a, b) \
-                  X(floor_div, u64, any_whole, a, b)
+// clang-format off
+#define SHORTCUTS(X) \
+  X(sin, f32, any_real, a) X(cos, f32, any_real, a) X(tan, f32, any_real, a) X(pow, f32, any_real, a, b) \
+  X(sin, f64, any_real, a) X(cos, f64, any_real, a) X(tan, f64, any_real, a) \
+  X(mod, f32, any_real, a, b) X(floor_div, f32, any_real, a, b) \
+  X(mod, f64, any_real, a, b) X(floor_div, f64, any_real, a, b) \
+  X(mod, i64, any_whole, a, b) X(floor_div, i64, any_whole, a, b) \
+  X(mod, u64, any_whole, a, b) X(floor_div, u64, any_whole, a, b)
+// clang-format on
 
 #define DEFINE_AGREEMENT(name, T, draw, ...)                                                  \
   static bool name##_##T##_agrees(void) {                                                     \

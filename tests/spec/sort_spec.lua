@@ -88,8 +88,9 @@ describe("sorting", function()
     local function clustered(i) return i == 9 and 2 ^ 62 or math.random(0, 3) * 2 ^ 44 + math.random(2 ^ 20) end
     for i, case in ipairs {
       { { 127 }, "f32", with_ties }, { { 128 }, "f32", with_ties }, { { 150, 129 }, "f32", with_ties },
-      { { 3, 300 }, "f64", nearly_equal }, { { 5000 }, "f64", nearly_equal }, { { 200 }, "f32", function() return 3 end },
-      { { 2, 1000 }, "i32", wide }, { { 1000 }, "i64", wide }, { { 999 }, "u32", function() return wide() + 2 ^ 31 end },
+      { { 3, 300 }, "f64", nearly_equal }, { { 5000 }, "f64", nearly_equal },
+      { { 200 }, "f32", function() return 3 end }, { { 2, 1000 }, "i32", wide }, { { 1000 }, "i64", wide },
+      { { 999 }, "u32", function() return wide() + 2 ^ 31 end },
       { { 2, 65537 }, "f32", with_ties, "cpu" }, { { 65536 }, "f64", nearly_equal, "cpu" },
       { { 70001 }, "i64", clustered, "cpu" },
     } do

@@ -50,7 +50,8 @@ end
 describe("within 4 ulp over all of f32", function()
   it("are the primitives", function()
     local functions = {}
-    for name in ("exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf rsqrt"):gmatch("%S+") do
+    local names = "exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh erf rsqrt"
+    for name in names:gmatch("%S+") do
       functions[name] = mf[name]
     end
     check(functions)
