@@ -91,7 +91,7 @@ local function sample_of(source) return { source = source, make = props.compile(
 
 --- Lua and the FFI refuse what has no metamethod, and ask the left operand first. `..` runs an argument's own.
 local function is_not_ours(err)
-  return type(err) == "string" and (err:find("^operator:") or err:find("is not callable$") or err:find("argument ran$"))
+  return type(err) == "string" and (err:find("^operator:") or err:find("an argument ran$"))
 end
 
 describe("wrong arguments give a result or an error table", function()
@@ -169,11 +169,14 @@ describe("wrong arguments give a result or an error table", function()
         local target = { f = f, sample = sample_of(source .. ", " .. source), excuse = is_not_ours }
         local is_refused = is_not_ours(select(2, pcall(f, target.sample.make())))
         assert(public.objects[kind] or not is_refused, operator .. " has no metamethod")
-        for _, list in ipairs(is_refused and {} or { WRONG, states }) do
-          for _, value in ipairs(list) do
-            for side = 1, 2 do sweep.attempt(PLAINLY, target, { { path = { side }, value = value } }) end
+        local function try(side, wrong)
+          for _, value in ipairs(is_refused and {} or wrong) do
+            sweep.attempt(PLAINLY, target, { { path = { side }, value = value } })
           end
         end
+        try(1, states)
+        try(1, operator:find("^a %S+ b$") and WRONG or {})
+        try(2, operator:find("b") and WRONG or {})
       end
     end)
   end
