@@ -69,5 +69,6 @@ include("kernels.jl")
 include("files.jl")
 include("runtime.jl")
 include("show.jl")
+include("precompile.jl")
 
 end

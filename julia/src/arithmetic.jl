@@ -37,12 +37,12 @@ function elementwise(rule, f, given...)::Number
 end
 
 sample(x::Number) =
-    x isa AbstractIrrational ? x : x isa Complex{<:TracedReal} ? Complex{number_type(real(x))} : number_type(x)
+    x isa AbstractIrrational ? x : is_traced_pair(x) ? Complex{number_type(real(x))} : number_type(x)
 
 "`x` as an operand of arithmetic in `T`. An integer wraps, and a real number stays real."
-function operand(context::Context, x::Number, T::Type)::Tensor
+function operand(context::Context, x::Number, T::DataType)::Tensor
     x isa Real && T <: Complex && (T = real(T))
-    is_traced(x) && return cast(tensor(context, x), T)
+    is_traced(x) && return cast(tensor(context, x)::Tensor, T)
     return constant(context, T <: Base.BitInteger64 && x isa Integer ? x % T : x, T)
 end
 

@@ -25,11 +25,11 @@ end
 Broadcast.instantiate(bc::Broadcasted{<:MFStyle}) = bc
 
 # Base's `.&&` and `.||` branch.
-const DeviceOperand = Union{AnyMFArray,Traced,Broadcasted{<:MFStyle}}
+const DeviceOperand = Union{DevicePart,Broadcasted{<:MFStyle}}
 
 for (Lazy, f) in ((Broadcast.AndAnd, &), (Broadcast.OrOr, |)),
-    (A, B) in ((DeviceOperand, Any), (DeviceOperand, Broadcasted), (Any, Union{AnyMFArray,Traced}),
-               (Any, Broadcasted{<:MFStyle}), (DeviceOperand, Union{AnyMFArray,Traced}),
+    (A, B) in ((DeviceOperand, Any), (DeviceOperand, Broadcasted), (Any, DevicePart),
+               (Any, Broadcasted{<:MFStyle}), (DeviceOperand, DevicePart),
                (DeviceOperand, Broadcasted{<:MFStyle}))
 
     @eval Broadcast.broadcasted(::$Lazy, a::$A, b::$B) = Broadcast.broadcasted($f, a, b)
@@ -49,7 +49,8 @@ function lower(context::Context, x, shapes::Vector{Vector{Int}})
             return lower(context, Broadcast.materialize(x), shapes)
         return Call(x.f, Any[lower(context, argument, shapes) for argument in x.args])
     end
-    x isa Union{Ref,Tuple{Any}} && return x isa Ref ? x[] : x[1]
+    x isa Ref && return x[]
+    x isa Tuple{Any} && return x[1]
     x isa Size && return lift(tensor(context, x))
     x isa Union{AbstractArray,Tuple} || return x
     x isa Array{<:Any,0} && return x[]
@@ -184,4 +185,6 @@ function replacement(x::Number, pairs::Pair...)::Number
 end
 
 Base.replace(x::MFArray, pairs::Pair...) = map_arrays(:replace, element -> replacement(element, pairs...), x)
+Base.replace(f::Base.Callable, x::MFArray) = map_arrays(:replace, f, x)
+Base.replace!(f::Base.Callable, x::MFArray) = copyto!(x, replace(f, x))
 Base.replace!(x::MFArray, pairs::Pair...) = copyto!(x, replace(x, pairs...))

@@ -45,7 +45,26 @@ function concatenate_blocks(counts::Tuple, parts::Tuple)::MFArray
     end
 end
 
-const DevicePart = Union{AnyMFArray,Traced}
+"`[a ;;; b]` and the like, with `counts[d]` blocks along axis `d`. With `by_rows`, the second axis fills first."
+function concatenate_grid(counts::Union{Int,Tuple}, by_rows::Bool, parts::Tuple)::MFArray
+    counts isa Int && return concatenate(:hvncat, counts, parts)
+    context = context_of(parts)
+    return @operation :hvncat context begin
+        counts isa Dims || unsupported("every row of blocks must have as many as the others; use cat")
+        prod(counts) == length(parts) || reject("dims", counts, "the number of blocks along each axis")
+        tensors, order = promoted(context, parts), collect(eachindex(counts))
+        by_rows && length(order) > 1 && reverse!(order, 1, 2)
+        for d in order
+            tensors = Tensor[concatenated(collect(group), d) for group in Iterators.partition(tensors, counts[d])]
+        end
+        array(only(tensors))
+    end
+end
+
+Base.hvncat(d::Int, x::AnyMFArray, others::Union{AnyMFArray,HostArray}...) = concatenate_grid(d, false, (x, others...))
+Base.hvncat(counts::Tuple, by_rows::Bool, x::AnyMFArray, others::Union{AnyMFArray,HostArray}...) =
+    concatenate_grid(counts, by_rows, (x, others...))
+
 const HostPart = Union{HostArray,Element}
 
 # These take over when one of the first three parts is on a device.

@@ -72,7 +72,7 @@ function construct(x::AbstractArray, T::Union{Type,Nothing}, rank::Int, device::
     x isa AnyMFArray && context_of(x) !== context && return moved(x, context, T)
     return @operation :MFArray context begin
         # Converting first halves a copy of Float64, and admits such types as Rational.
-        is_host = owner(x) === nothing && !(x isa Union{SizeRange,AbstractRange{Int}}) && !(parent(x) isa AnyMFArray)
+        is_host = owner(x) === nothing && !(x isa Union{SizeRange,AbstractRange{Int}})
         converts_first = is_host && T !== nothing && T !== BFloat16 && eltype(x) !== BFloat16 && !(T <: Integer)
         t = tensor(context, converts_first && !(eltype(x) <: Complex) ? convert(Array{T}, x) : x)
         array(T === nothing ? t : cast_exactly(t, T))
@@ -147,4 +147,9 @@ for (Target, Source) in ((MFArray, Union{AnyMFArray,HostArray}), (Array, AnyMFAr
         Base.copyto!(target::$Target, at::Integer, source::$Source, from::Integer, count::Integer) =
             (copy_elements(target, at, source, from, count); target)
     end
+end
+
+function Base.copyto!(target::MFArray, to::CartesianIndices, source::AnyMFArray, from::CartesianIndices)
+    @named :copyto! assign_same_shape(:copyto!, view(target, to), view(source, from))
+    return target
 end

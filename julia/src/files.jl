@@ -117,7 +117,7 @@ picture is `(height, width)` or `(height, width, channels)`, of `UInt8` or of fl
 function save(path::AbstractString, x; reverse_axes::Bool=false, compress::Bool=false,
               columns::Union{AbstractVector,Tuple,Nothing}=nothing,
               delimiter::Union{AbstractChar,Nothing}=nothing)::Nothing
-    context = @named :save context_of(leaves(Union{AnyMFArray,Traced}, x))
+    context = @named :save context_of(leaves(DevicePart, x))
     @operation :save context begin
         name = c_string("path", path)
         if columns !== nothing || delimiter !== nothing

@@ -32,7 +32,7 @@ function loss_of(result)::Union{Traced,MFArray}
 end
 
 function differentiate(op::Symbol, f, arguments::Tuple)::Tuple{Any,Tuple}
-    context = @named op context_of(leaves(Union{AnyMFArray,Traced}, arguments))
+    context = @named op context_of(leaves(DevicePart, arguments))
     is_open, count = Threads.Atomic{Bool}(true), Ref(0)
     tape = @operation op context begin
         begun = C.mf_tape_begin(context, context.report)

@@ -66,6 +66,7 @@ function read_at(x::MFArray, indices::Vector{Any}, is_guarded::Bool)
 end
 
 Base.getindex(x::MFArray, indices...) = read_at(x, spread(indices), true)
+Base.isassigned(x::MFArray, indices::Integer...) = checkbounds(Bool, x, indices...)
 Base.first(x::MFArray) = read_at(x, Any[1], false)
 Base.last(x::MFArray) = read_at(x, Any[length(x)], false)
 
@@ -105,6 +106,7 @@ Base.selectdim(x::MFArray, d::Integer, index) = view(x, (k == d ? index : Colon(
 
 # Base would walk the indices of these one at a time.
 Base.getindex(x::Wrapped, index::Union{AbstractArray,Colon}) = unwrapped(x)[index]
+Base.getindex(x::Wrapped, row::Integer, columns::Union{AbstractArray,Colon}) = unwrapped(x)[row, columns]
 Base.view(x::Wrapped, indices...) = view(unwrapped(x), indices...)
 Base.to_index(indices::MFArray{<:Integer}) = Base.to_index(Array(indices))
 Base.to_index(mask::MFArray{Bool}) = Base.to_index(Array(mask))

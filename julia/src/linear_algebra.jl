@@ -46,6 +46,7 @@ end
 
 Base.:+(x::MFMatrix, scaling::UniformScaling) = plus_scaling(:+, x, scaling.λ)
 Base.:-(scaling::UniformScaling, x::MFMatrix) = plus_scaling(:-, -x, scaling.λ)
+Base.:(==)(x::MFMatrix, scaling::UniformScaling) = x.sizes[1] == x.sizes[2] && iszero(x - scaling)
 Base.one(x::MFMatrix) = MFArray{eltype(x)}(plus_scaling(:one, zero(x), true))
 Base.oneunit(x::MFMatrix) = one(x)
 
@@ -114,3 +115,15 @@ for name in (:inv, :pinv, :det, :logdet, :logabsdet, :lu, :qr, :cholesky, :svd, 
 end
 
 Base.:\(::MFMatrix, ::AbstractVecOrMat) = refuse_factorization(:\)
+
+# A row goes to these as the matrix that it stands for.
+for f in (:(Base.reverse), :(Base.cumsum), :(Base.cumprod), :(Base.sort), :(Base.diff))
+    @eval $f(x::Wrapped; options...) = $f(unwrapped(x); options...)
+end
+
+Base.permutedims(x::Wrapped) = permutedims(unwrapped(x))
+Base.permutedims(x::Wrapped, order) = permutedims(unwrapped(x), order)
+
+for Wrapper in (Adjoint, Transpose)
+    @eval LinearAlgebra.norm(x::$Wrapper{<:Any,<:MFArray}, p::Real=2) = LinearAlgebra.norm(parent(x), p)
+end

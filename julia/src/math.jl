@@ -85,7 +85,20 @@ end
 Base.complex(x::TracedReal) = complex(x, false)
 Base.complex(z::TracedComplex) = z
 
-Base.clamp(x::TracedReal, low::Real, high::Real) = ifelse(x > high, high, ifelse(x < low, low, x))
+for X in (Real, TracedReal), Low in (Real, TracedReal), High in (Real, TracedReal)
+    TracedReal in (X, Low, High) &&
+        @eval Base.clamp(x::$X, low::$Low, high::$High) = ifelse(x > high, high, ifelse(x < low, low, x))
+end
+
+Base.hypot(a::TracedReal, b::Real, c::Real, others::Real...) = hypot(hypot(a, b), c, others...)
+Base.cmp(a::TracedReal, b::Real) = isless(b, a) - isless(a, b)
+
+for Choices in (Tuple, Base.Any32, Array, Set)
+    @eval Base.in(x::Traced, choices::$Choices) = mapfoldl(==(x), |, choices; init=false)
+end
+
+Base.in(x::TracedReal, range::AbstractUnitRange{<:Integer}) = (first(range) <= x) & (x <= last(range)) & isinteger(x)
+Base.mod(x::TracedReal, range::AbstractUnitRange{<:Integer}) = mod(x - first(range), length(range)) + first(range)
 
 function Base.isapprox(a::Traced, b::Number; atol::Real=0,
                        rtol::Real=Base.rtoldefault(number_type(a), number_type(b), atol), nans::Bool=false)
@@ -126,6 +139,7 @@ end
 
 Base.sinpi(x::TracedReal) = sine_of_turns(float(x), 1)
 Base.cospi(x::TracedReal) = sine_of_turns(like(x, 0.5) - abs(x - 2 * round(x / 2)), 1)
+Base.sincospi(x::TracedReal) = (sinpi(x), cospi(x))
 Base.tanpi(x::TracedReal) = sinpi(x) / cospi(x)
 Base.sind(x::TracedReal) = sine_of_turns(float(x), 180)
 Base.cosd(x::TracedReal) = sine_of_turns(90 - abs(x - 360 * round(x / 360)), 180)

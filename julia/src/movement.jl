@@ -53,6 +53,8 @@ Base.reverse(x::MFArray; dims=:) = (@operation :reverse context_of(x) begin
 end)::typeof(x)
 
 Base.reverse!(x::MFArray; dims=:) = copyto!(x, reverse(x; dims))
+Base.reverse!(x::MFVector, from::Integer, to::Integer=length(x)) = (reverse!(view(x, from:to)); x)
+Base.reverse(x::MFVector, from::Integer, to::Integer=length(x)) = reverse!(copy(x), from, to)
 
 Base.rot180(x::MFMatrix) = reverse(x)
 Base.rotl90(x::MFMatrix) = reverse(permutedims(x); dims=1)

@@ -1,20 +1,21 @@
 # Turning arguments into tensors. The host's numbers and arrays are copied to the device of the arrays beside them.
 
-owner(x::MFArray)::Context = x.storage.context
-owner(x::Union{Wrapped,Diagonal})::Union{Context,Nothing} = owner(parent(x))
-owner(x::Traced)::Union{Context,Nothing} = x.value isa Tensor ? x.value.context : nothing
-owner(x::Complex{<:TracedReal})::Union{Context,Nothing} = owner(reim(x))
-owner(x::Base.RefValue)::Union{Context,Nothing} = owner(x[])
-owner(x::Broadcasted)::Union{Context,Nothing} = owner(x.args)
-owner(::Any)::Nothing = nothing
+const DevicePart = Union{AnyMFArray,Traced}
 
-function owner(list::Union{Tuple,Array})::Union{Context,Nothing}
-    list isa Array && isbitstype(eltype(list)) && return nothing
-    for x in list
-        context = owner(x)
-        context === nothing || return context
+"The context of the first array or traced number in `x`. Every call asks, and these tests are quicker than dispatch."
+function owner(x)::Union{Context,Nothing}
+    x isa MFArray && return x.storage.context
+    x isa Traced && return (t = x.value; t isa Tensor ? t.context : nothing)
+    x isa Number && return is_traced_pair(x) ? owner(reim(x)) : nothing
+    x isa Broadcasted && return owner(x.args)
+    x isa Base.RefValue && return owner(x[])
+    if x isa Tuple || (x isa Array && !isbitstype(eltype(x)))
+        for i in 1:length(x)::Int
+            context = owner(x isa Tuple ? getfield(x, i) : x[i])
+            context === nothing || return context
+        end
     end
-    return nothing
+    return x isa AbstractArray && parent(x) !== x ? owner(parent(x)) : nothing
 end
 
 "That of the first operand which has one, else the current one."
@@ -49,8 +50,7 @@ function tensor(context::Context, x::Diagonal{<:Any,<:MFVector})::Tensor
 end
 
 function tensor(context::Context, x::AbstractArray)::Tensor
-    inner = parent(x)
-    inner isa AnyMFArray && return rewrapped(context, x)
+    parent(x) !== x && owner(x) !== nothing && return rewrapped(context, x)
     Base.require_one_based_indexing(x)
     owner(x) === nothing || return reshaped(stacked(promoted(context, x), 1), Int[size(x)...])
     T = isconcretetype(eltype(x)) || isempty(x) ? eltype(x) : mapreduce(typeof, promote_type, x)
@@ -78,7 +78,10 @@ function tensor(context::Context, x, T::Type)::Tensor
     return x isa Number && !is_traced(x) ? constant(context, x, T) : cast_exactly(tensor(context, x), T)
 end
 
-is_traced(x)::Bool = x isa Union{Traced,Size,Complex{<:TracedReal}}
+"Base's own formulas make these."
+is_traced_pair(x)::Bool = x isa Complex && x.re isa TracedReal
+
+is_traced(x)::Bool = x isa Traced || x isa Size || is_traced_pair(x)
 
 "The operands, in the type to which Base promotes them."
 function promoted(context::Context, operands)::Vector{Tensor}

@@ -72,7 +72,10 @@ end
 
 # ---- Scans ----
 
-"Any other associative operator doubles its reach at each step."
+# Base accumulates strictly in order, so only these may be regrouped.
+const ASSOCIATIVE = (min, max, &, |, xor)
+
+"Doubles the reach of each element at each step."
 function scanned_by_doubling(name::Symbol, op, t::Tensor, d::Int)::Tensor
     count, reach = fixed(t.context, shape(t)[d]), 1
     while reach < count
@@ -88,6 +91,7 @@ function scan(name::Symbol, op, x::MFArray, dims, init)::MFArray
         t = dims === nothing ? flattened(tensor(x)) : tensor(x)
         d, kind = raw(something(dims, 1)), get(REDUCTIONS, op, nothing)
         axis, is_arithmetic = c_axis(t, d), kind in (C.MF_SUM, C.MF_PROD)
+        is_arithmetic || op in ASSOCIATIVE || unsupported("only +, *, min, max, &, | and xor accumulate on a device")
         T = is_arithmetic ? result_type(op, eltype(t), init isa Number ? number_type(init) : eltype(t)) : eltype(t)
         t = cast(t, T)
         if d <= ndims(t)

@@ -19,8 +19,9 @@ end
 
 "What holds the data of the arrays and traced numbers in a tree."
 function stores(tree)::Vector{Tensor}
-    found = Any[x isa Traced ? x.value : storage(x isa MFArray ? x : parent(x))
-                for x in leaves(Union{AnyMFArray,Traced}, tree)]
+    tree isa MFArray && return Tensor[storage(tree)]
+    tree isa Tuple && return foldl((found, x) -> append!(found, stores(x)), Any[tree...]; init=Tensor[])
+    found = Any[x isa Traced ? x.value : storage(x isa MFArray ? x : parent(x)) for x in leaves(DevicePart, tree)]
     return Tensor[t for t in found if t isa Tensor]
 end
 

@@ -13,13 +13,13 @@ struct TracedComplex{T} <: Number
 end
 
 """
-    Traced{T} <: Number
+    Traced <: Number
 
-Stands for a `T` that is computed on a device. A broadcast function is called once, with one of these for all the
+Stands for a number that is computed on a device. A broadcast function is called once, with one of these for all the
 elements of each array. Inside [`gradient`](@ref) and [`compile`](@ref), they are also what reductions and scalar
 indexing give. A real one is a `Real`.
 """
-const Traced{T} = Union{TracedReal{T},TracedComplex{T}}
+const Traced = Union{TracedReal,TracedComplex}
 
 traced_type(T::Type)::DataType = T <: Complex ? TracedComplex{T} : TracedReal{T}
 
@@ -85,6 +85,7 @@ for Kind in (TracedReal, TracedComplex)
         (::Type{$Kind{T}})(x::Number) where {T} = as_traced(T, x)
         (::Type{$Kind{T}})(x::Complex) where {T} = as_traced(T, x)
         Base.float(::Type{$Kind{T}}) where {T} = $Kind{float_type(T)}
+        Base.widen(::Type{$Kind{T}}) where {T} = $Kind{widen(T)}
         Base.real(::Type{$Kind{T}}) where {T} = TracedReal{real(T)}
     end
     for f in (:zero, :one, :oneunit, :typemin, :typemax, :floatmin, :floatmax, :eps)

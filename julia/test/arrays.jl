@@ -101,6 +101,11 @@ end
         [a v; v' 1 2]
         [v v; v v]
         cat(a, a; dims=3)
+        [a;;; 2a]
+        [v 2v; 3v 4v;;; 5v 6v; 7v 8v]
+        reverse(v, 2, 4)
+        (reverse(v'), permutedims(v'), v'[1, 2:3], norm(v'))
+        copyto!(a, CartesianIndices((1:2, 1:3)), a, CartesianIndices((2:3, 2:4)))
         cat(a, v, a; dims=(1, 2))
         reduce(hcat, [v, v, v])
         stack([a, a])

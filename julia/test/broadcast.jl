@@ -109,6 +109,8 @@ end
         map(max, a, -a, 2a)
         map!(abs, a, a)
         clamp!(a, 0, 1)
+        clamp.(0.5f0, a, a .+ 1)
+        (round.(a) .∈ Ref((0, 2)), round.(a) .∈ Ref(1:3), hypot.(a, v, 1), cmp.(a, v))
         replace(round.(a), 1 => 5, -1 => 6)
         zeros(0, 6) .+ a[1:1, :]
     end

@@ -43,7 +43,7 @@ end
 @testset "other functions" begin
     @same (a=samples(Float32, 5, 6), v=samples(Float32, 5), s=samples(Float32, 5, 5)) begin
         (norm(a), norm(v, 1), norm(v, Inf), norm(v, 3), norm(v .* 1.0f30), tr(s), opnorm(a, 1))
-        (issymmetric(s), issymmetric(s + s'), istriu(triu(s)), isdiag(s))
+        (issymmetric(s), issymmetric(s + s'), istriu(triu(s)), isdiag(s), s == I, s^0 == I)
         normalize(v)
         triu(a, 1)
         tril!(a)

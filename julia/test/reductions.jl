@@ -68,6 +68,7 @@ end
     end scale = 10
     @test Moonfuse.topk(MFArray(Float32[1 9; 5 2; 3 4]), 2) == ([5 9; 3 4], [2 1; 3 3])
     @test fails(() -> sort(Moonfuse.zeros(2, 3); dims=3), :AXIS_OUT_OF_RANGE, "no axis 3"; op="sort", axis=3, ndim=2)
+    @test fails(() -> accumulate(-, Moonfuse.zeros(5)), :UNSUPPORTED; op="accumulate")
     @test fails(() -> sort(Moonfuse.zeros(2); lt=(a, b) -> a < b), :UNSUPPORTED)
 end
 
