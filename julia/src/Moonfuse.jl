@@ -9,6 +9,7 @@ using Base: Broadcast.Broadcasted, ScopedValues.ScopedValue, ScopedValues.with
 using Core: BFloat16
 using LinearAlgebra: LinearAlgebra, Adjoint, Diagonal, Transpose, UniformScaling
 using Random: Random
+using Serialization: Serialization
 using Statistics: Statistics
 
 export MFArray, MFVector, MFMatrix, MFVecOrMat, MoonfuseError, @allowscalar, gradient, withgradient, compile,

@@ -75,7 +75,14 @@ function run_call(context::Context, call::Call, sizes::Vector{Int})
     if call.f in (Base.rand, Base.randn) && length(arguments) <= 1 && all(x -> x isa Type, arguments)
         return lift((call.f === Base.rand ? uniform : normal)(context, get(arguments, 1, Float64), sizes))
     end
+    call.f === (===) && return are_identical(arguments...)
+    call.f === (!==) && return !are_identical(arguments...)
     return call.f(arguments...)
+end
+
+"`===` takes no methods, and would compare the stand-ins."
+function are_identical(a, b)::Real
+    return a isa Number && b isa Number && number_type(a) === number_type(b) ? isequal(a, b) : a === b
 end
 
 "The result of a function of traced elements."

@@ -5,7 +5,7 @@ const MAX_TRACES = 32
 "Where a result comes from: one of those that C gives, or an argument that the function returned."
 struct Result <: Opaque
     position::Int
-    kind::Symbol  # :array, :number or :argument
+    kind::Symbol  # :array, :number or :argument; or :adjoint or :transpose, of a vector
 end
 
 struct Trace
@@ -88,6 +88,10 @@ function finish(trace::Resource, tracing::Tracing, returned, inputs::Vector{Any}
         argument === nothing || return Result(argument, :argument)
         is_captured = leaf isa MFArray && !(leaf.storage in tracing.created) && isempty(leaf.steps)
         is_captured && return leaf
+        if leaf isa Row{MFVector}
+            push!(tensors, tensor(context, parent(leaf)))
+            return Result(length(tensors), leaf isa Adjoint ? :adjoint : :transpose)
+        end
         return Result(length(push!(tensors, tensor(context, leaf))), leaf isa Number ? :number : :array)
     end
     sources = Any[source(leaf) for leaf in leaves(Any, returned)]
@@ -102,7 +106,7 @@ function record(compiled::Compiled, trace::Resource, tracing::Tracing, arguments
     return with(BINDINGS => bindings) do
         given = @operation :compile context stand_ins(compiled, trace, arguments, examples)
         inputs, before = leaves(MFArray, given), contents(given)
-        returned = call_traced(:compile, compiled.f, Any[given...])
+        returned = call_traced(:compile, call_with, Any[compiled.f, given])
         sources, count = @operation :compile context begin
             is_same_key(before, contents(given)) ||
                 unsupported("a compiled function cannot change a container that it is given; write with .=")
@@ -201,9 +205,15 @@ function offer(trace::Trace, signature::Signature, only_matches::Bool)::Union{So
     end
 end
 
+function produced(source::Result, signature::Signature, results::Vector{Tensor})
+    source.kind === :argument && return signature.arrays[source.position]
+    source.kind === :number && return item(results[source.position])
+    x = array(results[source.position])
+    return source.kind === :array ? x : source.kind === :adjoint ? x' : transpose(x)
+end
+
 function outcome(trace::Trace, signature::Signature, results::Vector{Tensor})
-    values = Any[!(source isa Result) ? source : source.kind === :argument ? signature.arrays[source.position] :
-                 (source.kind === :array ? array : item)(results[source.position]) for source in trace.sources]
+    values = Any[source isa Result ? produced(source, signature, results) : source for source in trace.sources]
     return map_leaves((_, _) -> popfirst!(values), trace.returned)
 end
 
@@ -222,10 +232,10 @@ function remember(compiled::Compiled, trace::Trace)::Nothing
 end
 
 function run_inline(compiled::Compiled, arguments::Tuple)
-    isempty(compiled.shapes) && return compiled.f(arguments...)
+    isempty(compiled.shapes) && return call_with(compiled.f, arguments)
     given = map_leaves((leaf, _) -> leaf isa Size ? outward(context_of(), raw(leaf)) : leaf, arguments)
     return with(BINDINGS => @named :compile solved_bindings(compiled.shapes, given)) do
-        map_leaves((leaf, _) -> leaf isa Size ? outward(context_of(), raw(leaf)) : leaf, compiled.f(given...))
+        map_leaves((leaf, _) -> leaf isa Size ? outward(context_of(), raw(leaf)) : leaf, call_with(compiled.f, given))
     end
 end
 
@@ -246,14 +256,17 @@ function dispatch(compiled::Compiled, arguments::Tuple, only_matches::Bool)
     return only_matches ? nothing : run_inline(compiled, arguments)
 end
 
-(compiled::Compiled)(arguments...) = dispatch(compiled, arguments, false)
+(compiled::Compiled)(arguments...; keywords...) = dispatch(compiled, with_keywords(arguments, keywords), false)
 
 """
-    prepare!(compiled, arguments...)
+    prepare!(compiled, arguments...; keywords...)
 
 Traces and compiles for these arguments, and runs nothing.
 """
-prepare!(compiled::Compiled, arguments...)::Compiled = (dispatch(compiled, arguments, true); compiled)
+function prepare!(compiled::Compiled, arguments...; keywords...)::Compiled
+    dispatch(compiled, with_keywords(arguments, keywords), true)
+    return compiled
+end
 
 """
     reset!(compiled)

@@ -93,10 +93,16 @@ MFArray{T}(x::AbstractArray; device::Device=nothing) where {T} = construct(x, T,
 MFArray{T,N}(x::AbstractArray; device::Device=nothing) where {T,N} = construct(x, T, N, device)::MFArray{T,N}
 (MFArray{T,N} where {T})(x::AbstractArray; device::Device=nothing) where {N} = construct(x, nothing, N, device)
 
-MFArray{T}(::UndefInitializer, dims::Sizes; device::Device=nothing) where {T} = zeros(T, dims; device)
-MFArray{T}(::UndefInitializer, dims::Integer...; device::Device=nothing) where {T} = zeros(T, dims; device)
-MFArray{T,N}(::UndefInitializer, dims::NTuple{N,Integer}; device::Device=nothing) where {T,N} = zeros(T, dims; device)
-MFArray{T,N}(::UndefInitializer, dims::Vararg{Integer,N}; device::Device=nothing) where {T,N} = zeros(T, dims; device)
+function MFArray{T,N}(::UndefInitializer, dims::NTuple{N,Integer}; device::Device=nothing) where {T,N}
+    return filled(:MFArray, device, false, T, dims)::MFArray{T,N}
+end
+
+MFArray{T,N}(::UndefInitializer, dims::Vararg{Integer,N}; options...) where {T,N} = MFArray{T}(undef, dims; options...)
+MFArray{T}(::UndefInitializer, dims::Integer...; options...) where {T} = MFArray{T}(undef, dims; options...)
+MFArray{T}(::UndefInitializer, dims::Sizes; options...) where {T} = MFArray{T,length(dims)}(undef, dims; options...)
+MFArray{T,1}(; options...) where {T} = MFArray{T}(undef, 0; options...)
+
+Base.resize!(::MFVector, ::Integer) = @named :resize! unsupported("an MFArray keeps its size; make another with vcat")
 
 Base.convert(A::Type{<:MFArray}, x::AbstractArray) = x isa A ? x : A(x)
 
@@ -114,6 +120,17 @@ Base.collect(x::AnyMFArray) = Array(x)
 Base.collect(T::Type, x::AnyMFArray) = Array{T}(x)
 Base.BitArray{N}(x::MFArray{<:Any,N}) where {N} = BitArray(Array(x))
 Base.hash(x::AnyMFArray, seed::UInt) = hash(Array(x), seed)
+Base.write(io::IO, x::MFArray) = write(io, Array(x))
+Base.read!(io::IO, x::MFArray) = copyto!(x, read!(io, Array{eltype(x)}(undef, size(x))))
+
+# The stream holds the elements. They are read back to the current device.
+function Serialization.serialize(stream::Serialization.AbstractSerializer, x::MFArray)
+    Serialization.serialize_type(stream, typeof(x))
+    Serialization.serialize(stream, Array(x))
+end
+
+Serialization.deserialize(stream::Serialization.AbstractSerializer, A::Type{<:MFArray}) =
+    A(Serialization.deserialize(stream))
 
 "`count` elements of `source` from `from` on, in memory order, go to `target` from `at` on."
 function copy_elements(target::AbstractArray, at::Integer, source::AbstractArray, from::Integer,
@@ -139,7 +156,8 @@ function copy_elements(target::AbstractArray, at::Integer, source::AbstractArray
     return nothing
 end
 
-for (Target, Source) in ((MFArray, Union{AnyMFArray,HostArray}), (Array, AnyMFArray))
+for (Target, Source) in ((MFArray, Union{AnyMFArray,HostArray}),
+                         (Union{Array,BitArray,SubArray{<:Any,<:Any,<:Array}}, AnyMFArray))
     @eval begin
         Base.copyto!(target::$Target, source::$Source) = (copy_elements(target, 1, source, 1, length(source)); target)
         Base.copyto!(target::$Target, at::Integer, source::$Source) =

@@ -133,6 +133,7 @@ function reported(report::Report, context::Ptr{C.mf_context}=Ptr{C.mf_context}(C
     end
     code in SHAPE_CODES && !startswith(op, "save") && (text = reverse_axes!(fields, text))
     code === :MATMUL_SHAPE_MISMATCH && (text = swap_factors!(fields, text))
+    code === :NO_BUFFER && (text = replace(text, "`where`" => "`ifelse`"))
     code in TYPE_CODES && (text = name_types!(fields, text))
     return failure(code, op, text, Pair{Symbol,Any}[name => v isa Vector{Any} ? (v...,) : v for (name, v) in fields])
 end

@@ -28,7 +28,7 @@ rewrap_row(row::Wrapped, t::Tensor)::Wrapped =
 function loss_of(result)::Union{Traced,MFArray}
     loss = result isa Union{Tuple,NamedTuple} && !isempty(result) ? first(result) : result
     loss isa Union{Traced,MFArray} && return loss
-    reject("the result of f", loss, "a number computed from its arguments on a device; a plain one has no gradient")
+    reject("the result of f", loss, "a number that is computed on a device, from arguments that have gradients")
 end
 
 function differentiate(op::Symbol, f, arguments::Tuple)::Tuple{Any,Tuple}

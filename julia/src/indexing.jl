@@ -9,8 +9,8 @@ const SCALAR_ALLOWED = ScopedValue(false)
     allowscalar(f)
 
 Whether single elements may be read and written, which is how Base's generic code loops over an array. By default, or
-with `nothing`, the CPU allows it and a GPU does not: that is `UNSUPPORTED`, or at the prompt a warning. `false` refuses
-it on every device. `allowscalar(f)` and [`@allowscalar`](@ref) allow it within one piece of code.
+with `nothing`, the CPU allows it, and on a GPU it is `UNSUPPORTED`. `false` refuses it on every device.
+`allowscalar(f)` and [`@allowscalar`](@ref) allow it within one piece of code.
 """
 allowscalar(allowed::Union{Bool,Nothing})::Nothing = (SCALAR_DEFAULT[] = allowed; nothing)
 allowscalar(f::Function) = with(f, SCALAR_ALLOWED => true)
@@ -27,11 +27,8 @@ end
 function check_scalar_access(x::MFArray)::Nothing
     allowed, name = SCALAR_DEFAULT[], x.storage.context.name
     (isempty(x.sizes) || something(allowed, name == "cpu") || SCALAR_ALLOWED[]) && return nothing
-    reason = "scalar indexing of an MFArray on $name, which is very slow in a loop. If Base made this call, the " *
-             "function is not supported: copy the array with Array(x). For a few elements, use @allowscalar"
-    allowed === nothing && isinteractive() || unsupported(reason)
-    @warn reason maxlog = 1
-    return nothing
+    unsupported("scalar indexing of an MFArray on $name, which is very slow in a loop. If Base made this call, the " *
+                "function is not supported: copy the array with Array(x). For a few elements, use @allowscalar")
 end
 
 "The one mask that selects from all of `x`, if that is what the indices are."
@@ -64,6 +61,21 @@ function read_at(x::MFArray, indices::Vector{Any}, is_guarded::Bool)
         is_scalar ? scalar(part) : array(part)
     end
 end
+
+"An element of one of the host's arrays or tuples, at traced indices. The table is copied to their device."
+function read_table_at(table, indices::Tuple)::Number
+    context = context_of(indices)
+    return @operation :getindex context begin
+        all(entry -> entry isa Number, table) || unsupported("a traced index can choose only among numbers")
+        scalar(looked_up(tensor(context, table isa Tuple ? collect(table) : table), Any[indices...]))
+    end
+end
+
+Base.getindex(table::Tuple, index::TracedReal) = read_table_at(table, (index,))
+Base.getindex(table::HostArray, index::TracedReal, others::Union{Integer,TracedReal}...) =
+    read_table_at(table, (index, others...))
+Base.getindex(table::HostArray, row::Integer, column::TracedReal, others::Union{Integer,TracedReal}...) =
+    read_table_at(table, (row, column, others...))
 
 Base.getindex(x::MFArray, indices...) = read_at(x, spread(indices), true)
 Base.isassigned(x::MFArray, indices::Integer...) = checkbounds(Bool, x, indices...)
@@ -106,7 +118,16 @@ Base.selectdim(x::MFArray, d::Integer, index) = view(x, (k == d ? index : Colon(
 
 # Base would walk the indices of these one at a time.
 Base.getindex(x::Wrapped, index::Union{AbstractArray,Colon}) = unwrapped(x)[index]
-Base.getindex(x::Wrapped, row::Integer, columns::Union{AbstractArray,Colon}) = unwrapped(x)[row, columns]
+Base.setindex!(x::Wrapped, value, index::Union{AbstractArray,Colon}) = (unwrapped(x)[index] = value; x)
+
+for (Rows, Columns) in ((Integer, Union{AbstractArray,Colon}), (AbstractArray, Union{Integer,AbstractArray,Colon}))
+    @eval Base.getindex(x::Wrapped, rows::$Rows, columns::$Columns) = unwrapped(x)[rows, columns]
+end
+
+for (Rows, Columns) in ((Integer, Union{AbstractArray,Colon}), (Union{AbstractArray,Colon}, Any))
+    @eval Base.setindex!(x::Wrapped, value, rows::$Rows, columns::$Columns) = (unwrapped(x)[rows, columns] = value; x)
+end
+
 Base.view(x::Wrapped, indices...) = view(unwrapped(x), indices...)
 Base.to_index(indices::MFArray{<:Integer}) = Base.to_index(Array(indices))
 Base.to_index(mask::MFArray{Bool}) = Base.to_index(Array(mask))

@@ -82,7 +82,9 @@ written. **Nothing checks that a kernel stays within its arguments.**
 """
 function launch!(kernel::Kernel, arguments...; n::Union{Integer,Nothing}=nothing, grid=nothing, block=nothing,
                  shared::Integer=0, device::Device=nothing)::Nothing
-    extent = @named :launch! if n === nothing
+    extent = @named :launch! if n === grid === nothing
+        reject("n", n, "how many times to run the body, unless there is a grid")
+    elseif n === nothing
         Ref(C.mf_geometry(triple("grid", grid), triple("block", block), raw(shared)))
     elseif grid === block === nothing && shared == 0
         n

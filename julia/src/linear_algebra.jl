@@ -21,6 +21,7 @@ end
 LinearAlgebra.diagm(x::MFVector) = LinearAlgebra.diagm(0 => x)
 LinearAlgebra.diagm((k, x)::Pair{<:Integer,<:MFVector}) =
     @operation :diagm context_of(x) array(diagonal_matrix(tensor(x), raw(k)))
+Base.Matrix{T}(x::Diagonal{<:Any,<:MFVector}) where {T} = Matrix{T}(Diagonal(Array(parent(x))))
 LinearAlgebra.diag(x::MFMatrix, k::Integer=0) = @named :diag x[LinearAlgebra.diagind(size(x)..., k)]
 
 function LinearAlgebra.tr(x::MFMatrix)
@@ -47,6 +48,7 @@ end
 Base.:+(x::MFMatrix, scaling::UniformScaling) = plus_scaling(:+, x, scaling.λ)
 Base.:-(scaling::UniformScaling, x::MFMatrix) = plus_scaling(:-, -x, scaling.λ)
 Base.:(==)(x::MFMatrix, scaling::UniformScaling) = x.sizes[1] == x.sizes[2] && iszero(x - scaling)
+Base.copyto!(x::MFMatrix, scaling::UniformScaling) = copyto!(x, typeof(x)(scaling, size(x); device=context_of(x)))
 Base.one(x::MFMatrix) = MFArray{eltype(x)}(plus_scaling(:one, zero(x), true))
 Base.oneunit(x::MFMatrix) = one(x)
 

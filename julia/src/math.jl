@@ -91,7 +91,10 @@ for X in (Real, TracedReal), Low in (Real, TracedReal), High in (Real, TracedRea
 end
 
 Base.hypot(a::TracedReal, b::Real, c::Real, others::Real...) = hypot(hypot(a, b), c, others...)
-Base.cmp(a::TracedReal, b::Real) = isless(b, a) - isless(a, b)
+Base.modf(x::TracedReal) = (ifelse(isinf(x), flipsign(zero(x), x), rem(x, one(x))), trunc(x))
+Base.ispow2(x::TracedReal{<:Integer}) = (x > 0) & iszero(x & (x - one(x)))
+
+define_binary(cmp, :(isless(b, a) - isless(a, b)))
 
 for Choices in (Tuple, Base.Any32, Array, Set)
     @eval Base.in(x::Traced, choices::$Choices) = mapfoldl(==(x), |, choices; init=false)

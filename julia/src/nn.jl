@@ -46,6 +46,14 @@ function dropout(x::AbstractArray, p::Real=0.5)::MFArray
     end
 end
 
+"`f(t, d)`, which keeps the shape, with all the axes in `dims` taken as one."
+function along_as_one(f, t::Tensor, dims)::Tensor
+    dims isa Integer && return f(t, dims)
+    along = sort!(reduced_axes(t, dims))
+    order = vcat(along, setdiff(1:ndims(t), along))
+    return permuted(reshaped(f(by_result(t, along), 1), shape(t)[order]), invperm(order))
+end
+
 "    softmax(x; dims=1)\n\n`exp.(x) ./ sum(exp.(x); dims)`, without overflow."
 function softmax end
 
@@ -53,11 +61,12 @@ function softmax end
 function log_softmax end
 
 for f in (:softmax, :log_softmax)
-    @eval function $f(x::AbstractArray; dims::Integer=1)::MFArray
+    @eval function $f(x::AbstractArray; dims=1)::MFArray
         context = context_of(x)
         return @operation $(QuoteNode(f)) context begin
-            t = floating(tensor(context, x))
-            array(@tensor context $(Symbol(:mf_, f))(t, c_axis(t, dims)))
+            array(along_as_one(floating(tensor(context, x)), dims) do t, d
+                @tensor context $(Symbol(:mf_, f))(t, c_axis(t, d))
+            end)
         end
     end
 end

@@ -65,6 +65,14 @@ rewrapped(context::Context, x::PermutedDimsArray)::Tensor =
     permuted(tensor(context, parent(x)), Int[typeof(x).parameters[3]...])
 rewrapped(context::Context, x::LinearAlgebra.UpperTriangular)::Tensor = tensor(context, LinearAlgebra.triu(parent(x)))
 rewrapped(context::Context, x::LinearAlgebra.LowerTriangular)::Tensor = tensor(context, LinearAlgebra.tril(parent(x)))
+
+function rewrapped(context::Context, x::Union{LinearAlgebra.Symmetric,LinearAlgebra.Hermitian})::Tensor
+    half, is_hermitian = parent(x), x isa LinearAlgebra.Hermitian
+    beside = x.uplo == 'U' ? LinearAlgebra.triu(half, 1) : LinearAlgebra.tril(half, -1)
+    diagonal = LinearAlgebra.diagm(is_hermitian ? real(LinearAlgebra.diag(half)) : LinearAlgebra.diag(half))
+    return tensor(context, convert.(eltype(x), beside .+ (is_hermitian ? beside' : transpose(beside)) .+ diagonal))
+end
+
 rewrapped(::Context, x::AbstractArray) =
     unsupported("$(nameof(typeof(x))) cannot wrap an MFArray; copy it with Array(x)")
 

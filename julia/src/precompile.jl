@@ -31,7 +31,10 @@ function precompile_operations()::Nothing
         device!(() -> foreach(exercise, (Float32, Float64)), context)
     finally
         close(context)
+        # No pointer may reach the cache.
+        empty!(REGISTRY.by_name)
         @atomic REGISTRY.contexts = Context[]
+        @atomic REGISTRY.default = nothing
         C.library = C.FILE
     end
     return nothing

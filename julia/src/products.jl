@@ -43,26 +43,34 @@ for V in (Adjoint{<:Number,<:MFVector}, Transpose{<:Number,<:MFVector})
 end
 
 "A diagonal factor scales rows or columns. C checks the sizes, with a matrix that is never computed."
-function scaled_by_diagonal(a::AbstractArray, b::AbstractArray)::MFArray
-    context = context_of(a, b)
-    return @operation :* context begin
-        outline(x) = constant(context, 0, Int, x isa MFArray ? x.sizes : Int[size(x)...])
-        matmul(outline(a), outline(b))
-        scale = tensor(context, parent(a isa Diagonal ? a : b))
-        array(tensor(context, a isa Diagonal ? lift(scale) * lift(tensor(context, b)) :
-                              lift(tensor(context, a)) * lift(reshaped(scale, [1, numel(scale)]))))
-    end
+function diagonal_product(context::Context, f, a::AbstractArray, b::AbstractArray)::Tensor
+    outline(x) = constant(context, 0, Int, x isa MFArray ? x.sizes : Int[size(x)...])
+    matmul(outline(a), outline(b))
+    scale = tensor(context, parent(a isa Diagonal ? a : b))
+    return tensor(context, a isa Diagonal ? f(lift(scale), lift(tensor(context, b))) :
+                           f(lift(tensor(context, a)), lift(reshaped(scale, [1, numel(scale)]))))
 end
 
-Base.:*(a::Diagonal, b::MFMatrix) = scaled_by_diagonal(a, b)
-Base.:*(a::Diagonal, b::MFVector) = scaled_by_diagonal(a, b)
-Base.:*(a::MFMatrix, b::Diagonal) = scaled_by_diagonal(a, b)
+function scaled_by_diagonal(op::Symbol, f, a::AbstractArray, b::AbstractArray)::MFArray
+    context = context_of(a, b)
+    return @operation op context array(diagonal_product(context, f, a, b))
+end
+
+Base.:*(a::Diagonal, b::MFMatrix) = scaled_by_diagonal(:*, *, a, b)
+Base.:*(a::Diagonal, b::MFVector) = scaled_by_diagonal(:*, *, a, b)
+Base.:*(a::MFMatrix, b::Diagonal) = scaled_by_diagonal(:*, *, a, b)
+
+for Kind in (LinearAlgebra.UpperTriangular, LinearAlgebra.LowerTriangular, LinearAlgebra.Symmetric,
+             LinearAlgebra.Hermitian), Other in (MFVector, MFMatrix)
+    @eval Base.:*(a::$Kind{<:Any,<:MFMatrix}, b::$Other) = multiply(:*, a, b)
+    @eval Base.:*(a::$Other, b::$Kind{<:Any,<:MFMatrix}) = multiply(:*, a, b)
+end
 
 "As in BLAS, a `beta` of 0 ignores what `target` held."
 function multiply_into(target::MFArray, a::AbstractArray, b::AbstractArray, alpha::Number, beta::Number)::MFArray
     context = context_of(target)
     @operation :mul! context begin
-        t = product(context, a, b)
+        t = a isa Diagonal || b isa Diagonal ? diagonal_product(context, *, a, b) : product(context, a, b)
         rank = max(ndims(t), ndims(target))
         shape(padded(t, rank)) == shape(padded(tensor(target), rank)) ||
             refuse_shape("the target", shape(t), tensor(target))
@@ -78,6 +86,27 @@ for (Target, Right) in ((MFMatrix, Union{AnyMFArray,HostMatrix,HostVector}), (MF
                              beta::Number) =
         multiply_into(target, a, b, alpha, beta)
 end
+
+function LinearAlgebra.mul!(target::Row{MFVector}, a::Row{MFVector}, b::MFMatrix, alpha::Number, beta::Number)
+    multiply_into(unwrapped(target), a, b, alpha, beta)
+    return target
+end
+
+for (A, B) in ((Diagonal, MFVector), (Diagonal, MFMatrix), (MFMatrix, Diagonal))
+    @eval LinearAlgebra.mul!(target::$(B === MFVector ? MFVector : MFMatrix), a::$A, b::$B, alpha::Number,
+                             beta::Number) =
+        multiply_into(target, a, b, alpha, beta)
+end
+
+for Other in (MFVector, MFMatrix)
+    @eval Base.:\(a::Diagonal, b::$Other) = scaled_by_diagonal(:\, \, a, b)
+    @eval LinearAlgebra.lmul!(a::Diagonal, b::$Other) = copyto!(b, scaled_by_diagonal(:lmul!, *, a, b))
+    @eval LinearAlgebra.ldiv!(a::Diagonal, b::$Other) = copyto!(b, scaled_by_diagonal(:ldiv!, \, a, b))
+end
+
+Base.:/(a::MFMatrix, b::Diagonal) = scaled_by_diagonal(:/, /, a, b)
+LinearAlgebra.rmul!(a::MFMatrix, b::Diagonal) = copyto!(a, scaled_by_diagonal(:rmul!, *, a, b))
+LinearAlgebra.rdiv!(a::MFMatrix, b::Diagonal) = copyto!(a, scaled_by_diagonal(:rdiv!, /, a, b))
 
 function inner_product(a::AbstractArray, b::AbstractArray)::Number
     context = context_of(a, b)

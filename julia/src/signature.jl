@@ -7,6 +7,17 @@ struct Signature
     numbers::Vector{Float64}
 end
 
+"Ends the arguments of a call that has keywords, which come just before it in a named tuple."
+struct HasKeywords <: Opaque end
+
+with_keywords(arguments::Tuple, keywords)::Tuple =
+    isempty(keywords) ? arguments : (arguments..., NamedTuple(keywords), HasKeywords())
+
+function call_with(f, arguments::Tuple)
+    (!isempty(arguments) && arguments[end] isa HasKeywords) || return f(arguments...)
+    return f(arguments[1:end-2]...; arguments[end-1]...)
+end
+
 "C holds a number in a Float64."
 function is_input_number(x, is_fixed::Bool)::Bool
     return !is_fixed && x isa Element && !(x isa Union{Bool,BFloat16}) && (!(x isa Integer) || -2^53 <= x <= 2^53)

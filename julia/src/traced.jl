@@ -54,16 +54,22 @@ end
 
 mentions_traced(x)::Bool = x isa Traced || (x isa Tuple && any(mentions_traced, x))
 
+function call_text(f, arguments::Tuple, keywords::String="")::String
+    f === Core.kwcall && return call_text(arguments[2], arguments[3:end], "; " * join(keys(arguments[1]), ", "))
+    types = join((x isa Number ? number_type(x) : typeof(x) for x in arguments), ", ")
+    return startswith(string(f), '#') ? "an anonymous function of ($types$keywords)" : "$f($types$keywords)"
+end
+
 "Says what is wrong, if a user's function failed because it was given traced numbers."
-function explain_failure(caught)::Nothing
+function explain_failure(op, caught)::Nothing
     if caught isa TypeError && caught.got isa TracedReal{Bool}
-        unsupported("`if`, `?:`, `&&`, `||` and `while` cannot branch on a traced value; use ifelse, & and |")
+        unsupported("`if`, `?:`, `&&`, `||` and `while` cannot branch on a traced value, nor a range end at one; " *
+                    "use ifelse, & and |" * (op === :compile ? ", or list the argument in `static`" : ""))
     elseif caught isa TypeError && caught.got isa Traced
         unsupported("a traced value cannot become a plain $(caught.expected), in a typed variable, field or Array")
     elseif caught isa MethodError && mentions_traced(caught.args)
-        types = join((x isa Number ? number_type(x) : typeof(x) for x in caught.args), ", ")
-        unsupported("$(caught.f)($types) cannot run on a device: it is not a supported operation, or its arguments " *
-                    "are declared more narrowly than Real or Number")
+        unsupported("$(call_text(caught.f, caught.args)) cannot run on a device: it is not a supported operation, or " *
+                    "its arguments are declared more narrowly than Real or Number")
     end
 end
 
@@ -72,7 +78,7 @@ function call_traced(op, f, arguments::Vector{Any})
     try
         return f(arguments...)
     catch caught
-        @named op explain_failure(caught)
+        @named op explain_failure(op, caught)
         rethrow()
     end
 end
@@ -134,3 +140,9 @@ function Base.show(io::IO, x::Traced)
     is_readable = @lock t.context.lock t.pointer != C_NULL && ndims(t) == 0 && C.mf_tensor_check_readable(t, C_NULL)
     print(io, "Traced{", number_type(x), "}", is_readable ? "($(value(x)))" : "")
 end
+
+# Base's methods for any number would recurse for ever, or look at the stand-in itself.
+Base.ispow2(x::Traced) = throw(MethodError(ispow2, (x,)))
+Base.hash(x::Traced, ::UInt) = throw(MethodError(hash, (x,)))
+Base.reinterpret(::Type, x::Traced) = throw(MethodError(reinterpret, (x,)))
+Base.Char(x::Traced) = throw(MethodError(Char, (x,)))

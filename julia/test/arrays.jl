@@ -104,6 +104,8 @@ end
         [a;;; 2a]
         [v 2v; 3v 4v;;; 5v 6v; 7v 8v]
         reverse(v, 2, 4)
+        (v'[1:1, :], v'[[1, 1], 2], setindex!(copy(v)', [5, 6], 1:2), setindex!(copy(v)', [5, 6], 1, 2:3))
+        (copyto!(view(zeros(99), 2:50), v) == [collect(v); zeros(49 - length(v))], copyto!(falses(99), v .> 0) |> sum)
         (reverse(v'), permutedims(v'), v'[1, 2:3], norm(v'))
         copyto!(a, CartesianIndices((1:2, 1:3)), a, CartesianIndices((2:3, 2:4)))
         cat(a, v, a; dims=(1, 2))
@@ -114,4 +116,30 @@ end
     x = MFArray([1 2; 3 4])
     @test Moonfuse.pad(x, ((1, 0), 1); value=9) == [9 9 9 9; 9 1 2 9; 9 3 4 9]
     @test Moonfuse.pad(x, (0, (0, 1)); mode=:wrap) == [1 2 1; 3 4 3]
+end
+
+@testset "printing a large array fetches only what is shown" begin
+    after_summary(text) = text[findfirst('\n', text):end]
+    context = IOContext(devnull, :limit => true, :displaysize => (12, 30))
+    for dims in ((100,), (40, 70), (3, 70), (2, 2, 25))
+        a = samples(Int, dims...)
+        @test repr(MFArray(a); context) == repr(a; context)
+        @test after_summary(repr("text/plain", MFArray(a); context)) == after_summary(repr("text/plain", a; context))
+    end
+    @test repr(Moonfuse.zeros(10^6, 10^6); context) == repr(zeros(Float32, 30, 30); context)
+end
+
+@testset "streams" begin
+    a, stream = samples(Float32, 5, 6), IOBuffer()
+    @test write(stream, MFArray(a)') == sizeof(a)
+    @test read!(seekstart(stream), Moonfuse.zeros(6, 5)) == a'
+    serialize(seekstart(stream), (weights=MFArray(a), column=view(MFArray(a), :, 2)))
+    restored = deserialize(seekstart(stream))
+    @test restored isa @NamedTuple{weights::MFMatrix{Float32}, column::MFVector{Float32}}
+    @test restored == (weights=a, column=a[:, 2])
+end
+
+@testset "an array keeps its size" begin
+    @test fails(() -> push!(MFVector{Int}(), 1), :UNSUPPORTED, "vcat")
+    @test fails(() -> MFArray{Int}(undef, -1), :INVALID_DIMENSION; op="MFArray")
 end

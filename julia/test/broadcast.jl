@@ -111,9 +111,21 @@ end
         clamp!(a, 0, 1)
         clamp.(0.5f0, a, a .+ 1)
         (round.(a) .∈ Ref((0, 2)), round.(a) .∈ Ref(1:3), hypot.(a, v, 1), cmp.(a, v))
+        (a .=== copy(a), a .!== v, round.(a) .=== 1, cmp.(0, a), (e -> modf(e)[1] + modf(3e)[2]).(a))
         replace(round.(a), 1 => 5, -1 => 6)
         zeros(0, 6) .+ a[1:1, :]
     end
+end
+
+@testset "tables" begin
+    @same (i=[3, 1, 4, 1, 2], table=samples(Float32, 4, 5)) begin
+        (j -> table[j, 2] + table[2, j] + table[j]).(i)
+        (j -> [10 20; 30 40; 50 60; 70 80][j, 2] + [1 2 3 4][1, j]).(i)
+        (j -> (10, 20, 30, 40)[j] * (2:5)[j]).(i)
+        ispow2.(i .- 1)
+    end
+    @test fails(() -> (j -> (10, 20)[j]).(MFArray([1, 3])), :INDEX_OUT_OF_BOUNDS; index=3, size=2)
+    @test fails(() -> (j -> length(["a", "bc"][j])).(MFArray([1, 2])), :UNSUPPORTED, "numbers")
 end
 
 @testset "fusion" begin
@@ -132,6 +144,10 @@ end
     @test fails(() -> (e -> e > 0 ? e : -e).(x), :UNSUPPORTED, "use ifelse"; op="broadcast")
     @test fails(() -> ((e::Float32) -> e).(x), :UNSUPPORTED, "Float32")
     @test fails(() -> count_ones.(n), :UNSUPPORTED, "count_ones(Int64)")
+    @test fails(() -> round.(x; sigdigits=2), :UNSUPPORTED, "round(Float32, RoundingMode{:Nearest}; sigdigits)")
+    for f in (ispow2, Char, hash ∘ complex, e -> reinterpret(UInt32, e))
+        @test fails(() -> f.(x), :UNSUPPORTED, "cannot run on a device")
+    end
     @test fails(() -> tuple.(x), :UNSUPPORTED, "must give a number")
     @test fails(() -> (e -> e + rand()).(x), :UNSUPPORTED, "random")
     @test fails(() -> n .// 2, :UNSUPPORTED)

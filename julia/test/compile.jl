@@ -20,6 +20,9 @@ end
     @test f(x, (scale=2, name="a")).y == 2x && traces[] == 4
     @test compile((v, k) -> v[1:k]; static=2)(x, 2) == [1, 2]
     @test gradient(v -> f(v, (scale=2, name="a")).total, x) == (ones(5),)
+    traces[] = 0
+    shifted = compile((v; by=0) -> (traces[] += 1; (v .+ by)'))
+    @test (shifted(x; by=1) * x, shifted(x; by=2) * x, shifted(x) * x) == (70, 85, 55) && traces[] == 2
     noise = compile(() -> Moonfuse.rand(5))
     @test noise() != noise()
 end
@@ -68,7 +71,8 @@ end
     x = MFArray(Float32[1, 2, 3, 4, 5])
     @test fails(() -> compile(v -> sum(v) > 0 ? v : -v)(x), :UNSUPPORTED, "use ifelse"; op="compile")
     @test fails(() -> compile(Array)(x), :NO_BUFFER; op="Array")
-    @test fails(() -> compile(v -> v[v .> 0])(x), :NO_BUFFER)
+    @test fails(() -> compile(v -> v[v .> 0])(x), :NO_BUFFER, "ifelse")
+    @test fails(() -> compile((v, k) -> v[1:k])(x, 2), :UNSUPPORTED, "static")
     @test fails(() -> compile(identity)([1.0]), :INVALID_ARGUMENT, "MFArray")
     @test_throws TaskFailedException compile(v -> fetch(Threads.@spawn v .+ 1))(x)
     @test compile(repr)(x) == "5-element MFVector{Float32} on $(Moonfuse.device()), with no data"
@@ -97,6 +101,7 @@ end
     @test counted == 0:3
     @test fails(() -> Moonfuse.launch!(count, y; n=1), :TYPE_MISMATCH; op="launch!", expected="Int32", actual="Float32")
     @test fails(() -> Moonfuse.launch!(count, Int32[0]; n=1), :INVALID_ARGUMENT)
+    @test fails(() -> Moonfuse.launch!(count, counted), :INVALID_ARGUMENT; param="n")
     @test fails(() -> Moonfuse.launch!(count, counted; n=1, grid=1), :CONFLICTING_OPTIONS)
     @test fails(() -> Moonfuse.prepare!(Moonfuse.Kernel("bad", "int *y"; body="y[i] = z;")), :COMPILE_FAILED;
                 kernel="bad")

@@ -38,7 +38,7 @@ end
     @test gradient(v -> sum(v .* Moonfuse.stop_gradient(v)) + Moonfuse.value(sum(v)), x) == (x,)
     @test gradient(v -> sum(v .= 0), x) == (zero(x),) && x == 1:5
     @test fails(() -> gradient(v -> v, x), :RANK_MISMATCH; op="gradient")
-    @test fails(() -> gradient(v -> sum(Array(v)), x), :INVALID_ARGUMENT, "no gradient")
+    @test fails(() -> gradient(v -> sum(Array(v)), x), :INVALID_ARGUMENT, "computed on a device")
     @test fails(() -> gradient(v -> (zeros(1)[1] = sum(v)), x), :UNSUPPORTED)
     @test_throws ErrorException gradient(_ -> error("from f"), x)
     @test sum(x) === 15.0f0

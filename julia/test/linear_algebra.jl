@@ -17,6 +17,14 @@
         mul!(similar(a, 5, 7), a, b)
         mul!(s, a, a', 2, 3)
         mul!(fill!(similar(v, 5), NaN), a, v)
+        mul!(similar(v, 7)', v', b, 2, false)
+        mul!(b, Diagonal(v), copy(b), 2, 3)
+        mul!(a, copy(a), Diagonal(v))
+        mul!(v, Diagonal(2v), copy(v))
+        (lmul!(Diagonal(v), b), rmul!(a, Diagonal(v)))
+        (Diagonal(v) \ b, Diagonal(v) \ v, a / Diagonal(v))
+        (ldiv!(Diagonal(v), b), rdiv!(a, Diagonal(v)))
+        (UpperTriangular(s) * a, a' * LowerTriangular(s), Symmetric(s, :L) * a[:, 1])
         s^3
         s^0
         kron(a, v)
@@ -26,6 +34,7 @@
         z' * z
         transpose(z) * z
         z[:, 1]' * z
+        Hermitian(z[:, 1:5]) * z
         n * n'
         m * m'
     end scale = 30
@@ -36,6 +45,7 @@
     x, y = Moonfuse.ones(2, 3), Moonfuse.ones(4, 5)
     @test fails(() -> x * y, :MATMUL_SHAPE_MISMATCH, "cannot multiply (2, 3) by (4, 5): inner sizes 3 and 4"; op="*",
                 left=(2, 3), right=(4, 5))
+    @test fails(() -> lmul!(Diagonal(ones(1)), x), :MATMUL_SHAPE_MISMATCH; op="lmul!", left=(1, 1), right=(2, 3))
     @test fails(() -> x * y[:, 1], :MATMUL_SHAPE_MISMATCH; left=(2, 3), right=(4,))
     @test fails(() -> mul!(y, x, x'), :SHAPE_MISMATCH; op="mul!", expected=(2, 2), actual=(4, 5))
 end
@@ -54,6 +64,7 @@ end
         2I - s
         s - 3I
         s .+ Diagonal(v)
+        (copyto!(a, 2I), Array(Diagonal(v)) == diagm(collect(v)))
         axpy!(2, v, s[:, 1])
         rmul!(a, 2)
         cross(v[1:3], v[3:5])

@@ -13,6 +13,8 @@ standardised(x, dims) = (x .- mean(x; dims)) ./ sqrt.(var(x; dims, corrected=fal
                   a .* (1 .+ Moonfuse.erf.(a ./ sqrt(2.0f0))) ./ 2,
                   @. a * (1 + tanh(sqrt(2.0f0 / π) * (a + 0.044715f0a^3))) / 2))
     @test (relu(-2), sigmoid(0)) === (0, 0.5)
+    cube = samples(Float32, 2, 3, 4)
+    @test agrees(softmax(MFArray(cube); dims=(3, 1)), host_softmax(cube; dims=(1, 3)))
     @test agrees((softmax(x), log_softmax(x; dims=2)), (host_softmax(a), log.(host_softmax(a; dims=2))))
     @test agrees((logsumexp(x), logsumexp(x; dims=1)), (log(sum(exp, a)), log.(sum(exp, a; dims=1))))
     @test agrees(on_device(layer_norm, a, g, b), standardised(a, 1) .* g .+ b)

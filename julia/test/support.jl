@@ -1,6 +1,6 @@
 # Comparing with Base. A check is an expression, which runs on ordinary arrays and on their copies on a device.
 
-using LinearAlgebra, Moonfuse, Random, Statistics, Test
+using LinearAlgebra, Moonfuse, Random, Serialization, Statistics, Test
 
 @nospecialize
 

@@ -5,7 +5,7 @@ using Pkg
 const PACKAGE = normpath(@__DIR__, "..", "..", "julia")
 
 # Nearly all of this code runs once, so compiling it would take most of the time.
-const OPTIONS = ["--threads=2", "--compile=min", "--optimize=0", "--check-bounds=auto"]
+const OPTIONS = ["--threads=2", "--compile=min", "--optimize=0", "--check-bounds=auto", "--depwarn=error"]
 
 "Pkg downloads a registry unless it has one, even offline. The standard library needs none, so an empty one serves."
 function add_empty_registry()::Nothing
