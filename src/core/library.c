@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 void *mf_shared_open(const char *file, int flags) {
@@ -62,4 +63,20 @@ bool mf_library_require(const mf_library *library, const char *title, const char
   snprintf(reason, sizeof reason, "cannot load %s (%s)", title, library->reason);
   return MF_FAIL(error, MF_DEVICE_UNAVAILABLE, "{} lacks a library: {}", MF_TEXT("device", device),
                  MF_TEXT("reason", reason));
+}
+
+/* A mutex would stay locked in the child of a fork. There the holder is another process, and is ignored. */
+bool mf_library_provide(mf_library *library, void (*load)(void), const char *title, const char *device,
+                        mf_error *error) {
+  if (library->is_ready) return true;
+  const struct timespec pause = {.tv_nsec = 200000};
+  for (int self = getpid(); atomic_exchange(&library->loader, self) == self;) nanosleep(&pause, NULL);
+  if (!library->is_ready) {
+    library->reason[0] = '\0';
+    load();
+    library->is_ready = library->loaded;
+  }
+  bool is_loaded = mf_library_require(library, title, device, error);
+  library->loader = 0;
+  return is_loaded;
 }

@@ -6,6 +6,8 @@
 #ifndef MF_CORE_LIBRARY_H
 #define MF_CORE_LIBRARY_H
 
+#include <stdatomic.h>
+
 #include "moonfuse.h"
 
 #define MF_FUNCTION_POINTER(function) __typeof__(function) *(function);
@@ -27,7 +29,9 @@ typedef struct mf_symbol {
 /* A library stays open for the life of the process. */
 typedef struct mf_library {
   bool loaded;
-  char reason[400]; /* if not: why the most promising attempt failed */
+  char reason[400];     /* if not: why the most promising attempt failed */
+  atomic_bool is_ready; /* for mf_library_provide: `load` has run to its end and succeeded */
+  atomic_int loader;    /* the process in which a thread is running it, or 0 */
 } mf_library;
 
 /* Opens `file` and binds every symbol. It may be repeated with other files, and does nothing once one has
@@ -36,5 +40,9 @@ bool mf_library_try(mf_library *library, const char *file, const mf_symbol *symb
 
 /* Whether the library is loaded; if not, MF_DEVICE_UNAVAILABLE. `title` is its name in words. */
 bool mf_library_require(const mf_library *library, const char *title, const char *device, mf_error *error);
+/* The same after `load`, which tries the files and sets the library up. One thread at a time runs it, at each
+ * call until it succeeds, since a process that lacked memory or descriptors may have them later. */
+bool mf_library_provide(mf_library *library, void (*load)(void), const char *title, const char *device,
+                        mf_error *error);
 
 #endif

@@ -6,12 +6,12 @@
 #include "core/fork.h"
 #include "core/integers.h"
 #include "core/library.h"
+#include "core/room.h"
 #include "core/signals.h"
 #include "cpu/product.h"
 
 #include <cblas.h>
 #include <dlfcn.h>
-#include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdlib.h>
@@ -20,7 +20,11 @@
 
 #define OPENBLAS_FILE "libopenblas.so.0"
 
-enum { FEWEST_BUFFERS = 50 };
+enum { FEWEST_BUFFERS = 50, BUFFER_BYTES = 129 << 20 /* on x86-64, where it is largest */ };
+
+/* OpenBLAS exports these, and has them in no public header. */
+void *blas_memory_alloc(int position);
+void blas_memory_free(void *buffer);
 
 /* ---- Loading ---- */
 
@@ -38,10 +42,15 @@ static struct {
   mf_blas_level level;
   int callers; /* that may be inside it at once */
   sem_t seats; /* one for each, shared by all contexts */
+  MF_FUNCTION_POINTER(blas_memory_alloc)
+  MF_FUNCTION_POINTER(blas_memory_free)
+  mf_library with_buffers;    /* loaded if it has those two */
+  atomic_int inside, buffers; /* callers now, and the most for which it has had memory */
 } blas;
 
 #define SYMBOL(function) MF_SYMBOL(blas, function)
 static const mf_symbol symbols[] = {FUNCTIONS(SYMBOL){NULL, NULL}};
+static const mf_symbol buffer_symbols[] = {SYMBOL(blas_memory_alloc) SYMBOL(blas_memory_free){NULL, NULL}};
 
 /* As it loads, OpenBLAS starts a spinning thread for each processor that the loading thread may use. So it
  * is shown one; its environment variable would do the same, but setenv is not safe among threads. */
@@ -88,16 +97,15 @@ static void load(void) {
     load_without_threads();
   }
   if (!blas.library.loaded) return;
+  mf_library_try(&blas.with_buffers, OPENBLAS_FILE, buffer_symbols);
   blas.level = level_of(blas.openblas_get_corename());
   blas.callers = count_safe_callers();
   sem_init(&blas.seats, 0, (unsigned)blas.callers);
 }
 
 int mf_cpu_prepare_products(mf_context *context, mf_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
   if (!mf_check_fork(error)) return 0;
-  pthread_once(&once, load);
-  if (!mf_library_require(&blas.library, "OpenBLAS", context->device, error)) return 0;
+  if (!mf_library_provide(&blas.library, load, "OpenBLAS", context->device, error)) return 0;
   /* A host that gave OpenBLAS threads keeps them, and two pools that spin would fight. */
   return blas.openblas_get_num_threads() > 1 ? 1 : (int)mf_smaller(context->threads, blas.callers);
 }
@@ -153,15 +161,29 @@ static void multiply_by_vector(const mf_part *p, const mf_vectors *matrix, const
   }
 }
 
+/* OpenBLAS maps a buffer for each caller that is inside it at once, and keeps it. If that fails it tries
+ * again for ever. A call that needs no buffer would leave the mapping to a later one, so it is made here. */
+static bool has_buffers_for(int callers) {
+  int missing = callers - blas.buffers;
+  if (missing <= 0) return true;
+  if (!mf_host_has_room((size_t)missing * BUFFER_BYTES)) return false;
+  if (blas.with_buffers.loaded) blas.blas_memory_free(blas.blas_memory_alloc(0));
+  blas.buffers = callers;
+  return true;
+}
+
 void mf_blas_multiply(const mf_part *part) {
   mf_delay_forks();
   while (sem_wait(&blas.seats) != 0) continue; /* a signal ends the wait early */
-  if (part->b.count == 1 && part->c_stride == 1 && !mf_part_reads_c(part))
+  if (!has_buffers_for(++blas.inside))
+    mf_multiply_without_library(part);
+  else if (part->b.count == 1 && part->c_stride == 1 && !mf_part_reads_c(part))
     multiply_by_vector(part, &part->a, &part->b);
   else if (part->a.count == 1 && !mf_part_reads_c(part))
     multiply_by_vector(part, &part->b, &part->a);
   else
     multiply_matrices(part);
+  blas.inside--;
   sem_post(&blas.seats);
   mf_allow_forks();
 }

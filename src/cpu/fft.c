@@ -2,17 +2,18 @@
 #include "cpu/cpu.h"
 
 #include "core/error.h"
+#include "core/room.h"
 #include "cpu/fft_plan.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 enum {
   MAX_PLANS = 64,
   LARGEST_SMALL_FACTOR = 13,
   ROUGH_TABLES = 8,
-  PIECE_ELEMENTS = 8192, /* that repay handing over to another thread */
+  LEAST_CHECKED_BYTES = 1 << 20, /* below which looking for room would slow a transform */
+  PIECE_ELEMENTS = 8192,         /* that repay handing over to another thread */
   PIECES_FOR_A_THREAD = 8
 };
 
@@ -21,6 +22,7 @@ enum {
 typedef struct plan {
   mf_fft_passes passes;
   int64_t references; /* the cache's, and one for each holder */
+  size_t rough_bytes;
 } plan;
 
 static void destroy_plan(plan *plan) {
@@ -34,10 +36,38 @@ void mf_cpu_release_transform(mf_context *context, void *held) {
   if (--plan->references == 0) destroy_plan(plan);
 }
 
+/* FFTW ends the process when it cannot allocate. Its tables take about as much as one axis of the data. A
+ * length with a large prime factor takes several times that factor more, and again in each thread that runs.
+ */
+static size_t rough_bytes(const mf_transform *transform) {
+  int64_t elements = 0;
+  for (int64_t axis = 0; axis < transform->rank; axis++)
+    elements += mf_rough_part(transform->sizes[axis], LARGEST_SMALL_FACTOR) * ROUGH_TABLES;
+  return (size_t)elements * 2 * mf_dtype_size(transform->real_dtype);
+}
+
+static bool check_room(const mf_context *context, size_t bytes, mf_error *error) {
+  return mf_host_has_room(bytes) || mf_fail_device_memory(context, bytes, error);
+}
+
+static bool has_room_to_plan(const mf_context *context, const mf_transform *transform, mf_error *error) {
+  size_t bytes = rough_bytes(transform);
+  for (int64_t axis = 0; axis < transform->rank; axis++)
+    bytes += (size_t)transform->sizes[axis] * 2 * mf_dtype_size(transform->real_dtype);
+  return check_room(context, bytes, error);
+}
+
+static bool has_room_to_run(const mf_context *context, const plan *plan, const mf_transform *transform,
+                            mf_error *error) {
+  if (plan->rough_bytes < LEAST_CHECKED_BYTES) return true;
+  int64_t threads = transform->rank > 1 ? context->threads : mf_smaller(context->threads, transform->batch);
+  return check_room(context, plan->rough_bytes / 2 * (size_t)threads, error);
+}
+
 static plan *find_plan(mf_context *context, const mf_transform *transform, mf_error *error) {
   mf_table *plans = &((mf_cpu *)context->state)->fft_plans;
   plan *plan = mf_table_find(plans, transform, sizeof *transform);
-  if (plan) return plan;
+  if (plan || !has_room_to_plan(context, transform, error)) return plan;
   plan = calloc(1, sizeof *plan);
   if (!plan) {
     mf_fail_host_memory(error, sizeof *plan);
@@ -49,27 +79,13 @@ static plan *find_plan(mf_context *context, const mf_transform *transform, mf_er
     return NULL;
   }
   plan->references = 1;
+  plan->rough_bytes = rough_bytes(transform);
   if (plans->count > MAX_PLANS) mf_cpu_release_transform(context, mf_table_evict(plans));
   return plan;
 }
 
-/* FFTW ends the process when it cannot allocate its tables. They take about as much as one axis of the data,
- * or several times that for a length with a large prime factor. */
-static bool has_room_to_plan(mf_context *context, const mf_transform *transform, mf_error *error) {
-  size_t bytes = 0;
-  for (int64_t axis = 0; axis < transform->rank; axis++) {
-    int64_t rough = mf_rough_part(transform->sizes[axis], LARGEST_SMALL_FACTOR);
-    bytes +=
-        (size_t)(transform->sizes[axis] + rough * ROUGH_TABLES) * 2 * mf_dtype_size(transform->real_dtype);
-  }
-  void *trial = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (trial == MAP_FAILED) return mf_fail_device_memory(context, bytes, error);
-  munmap(trial, bytes);
-  return true;
-}
-
 void *mf_cpu_hold_transform(mf_context *context, const mf_transform *transform, mf_error *error) {
-  plan *plan = has_room_to_plan(context, transform, error) ? find_plan(context, transform, error) : NULL;
+  plan *plan = find_plan(context, transform, error);
   if (plan) plan->references++;
   return plan;
 }
@@ -167,7 +183,7 @@ static bool share(mf_context *context, sweep *sweep, mf_error *error) {
 
 bool mf_cpu_run_transform(mf_context *context, void *held, const mf_transform *transform, void *input,
                           void *output, mf_error *error) {
-  (void)transform;
+  if (!has_room_to_run(context, held, transform, error)) return false;
   const mf_fft_passes *passes = &((const plan *)held)->passes;
   for (const mf_fft_pass *pass = passes->at; pass < passes->at + passes->count; pass++) {
     sweep sweep = {passes, pass, pass->reads_input ? input : output, pass->writes_input ? input : output,

@@ -41,11 +41,10 @@ static void load_f32(void) { mf_library_try(&fftw.for_f32, "libfftw3f.so.3", f32
 static void load_f64(void) { mf_library_try(&fftw.for_f64, "libfftw3.so.3", f64_symbols); }
 
 static bool require(mf_dtype real_dtype, mf_error *error) {
-  static pthread_once_t f32_once = PTHREAD_ONCE_INIT, f64_once = PTHREAD_ONCE_INIT;
   if (!mf_check_fork(error)) return false;
   bool is_f32 = real_dtype == MF_F32;
-  pthread_once(is_f32 ? &f32_once : &f64_once, is_f32 ? load_f32 : load_f64);
-  return mf_library_require(is_f32 ? &fftw.for_f32 : &fftw.for_f64, "FFTW", "cpu", error);
+  return mf_library_provide(is_f32 ? &fftw.for_f32 : &fftw.for_f64, is_f32 ? load_f32 : load_f64, "FFTW",
+                            "cpu", error);
 }
 
 static void *call_planner(const mf_transform *transform, const fftw_iodim64 *axes,

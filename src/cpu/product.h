@@ -70,5 +70,7 @@ typedef struct mf_method {
 /* The fastest for a whole matrix of results, which its parts then keep to. It may rewrite a product with one
  * column as its transpose, and says so in `is_turned`. */
 mf_method mf_choose_method(mf_part *whole, bool *is_turned);
+/* For any part, when OpenBLAS has no memory. It needs none, and may be far slower. */
+void mf_multiply_without_library(const mf_part *part);
 
 #endif

@@ -2,6 +2,8 @@
  * a product that is large every way repays. */
 #include "cpu/product.h"
 
+#include <complex.h>
+
 #include "core/dtype.h"
 #include "core/integers.h"
 
@@ -43,6 +45,31 @@ static const mf_product_loops *loops_for(mf_dtype dtype) {
 #endif
   (void)dtype;
   return NULL;
+}
+
+static void by_definition(const mf_part *p) {
+  const mf_vectors a = p->a, b = p->b;
+  const double _Complex alpha = p->alpha[0] + p->alpha[1] * I, beta = p->beta[0] + p->beta[1] * I;
+#define SCALED_LOOPS(type)                                                           \
+  for (int64_t row = 0; row < a.count; row++)                                        \
+    for (int64_t column = 0; column < b.count; column++) {                           \
+      const type *x = (const type *)a.data + row * a.between,                        \
+                 *y = (const type *)b.data + column * b.between;                     \
+      type sum = 0, *result = (type *)p->c + row * p->c_stride + column;             \
+      for (int64_t i = 0; i < p->k; i++) sum += x[i * a.along] * y[i * b.along];     \
+      *result = (type)alpha * sum + (mf_part_reads_c(p) ? (type)beta * *result : 0); \
+    }
+  switch (p->dtype) {
+  case MF_F32: SCALED_LOOPS(float) break;
+  case MF_F64: SCALED_LOOPS(double) break;
+  case MF_C64: SCALED_LOOPS(float _Complex) break;
+  default: SCALED_LOOPS(double _Complex) break;
+  }
+}
+
+void mf_multiply_without_library(const mf_part *part) {
+  const mf_product_loops *loops = loops_for(part->dtype);
+  (loops ? loops->by_tiles : by_definition)(part);
 }
 
 static bool is_tiny(const mf_part *p, int64_t most) {

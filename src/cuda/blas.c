@@ -2,7 +2,6 @@
 #include "cuda/operations.h"
 
 #include <cublas_v2.h>
-#include <pthread.h>
 
 enum {
   MAX_BATCH = 65535, /* a batch runs along an axis of the grid that ends here */
@@ -85,11 +84,9 @@ static bool bind_handle(mf_context *context, mf_error *error) {
 }
 
 static bool create_handle(mf_context *context, mf_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load);
   mf_gpu *gpu = context->state;
   cublasHandle_t handle = NULL;
-  if (!mf_library_require(&cublas.library, "cuBLAS", context->device, error) ||
+  if (!mf_library_provide(&cublas.library, load, "cuBLAS", context->device, error) ||
       !check(context, "cublasCreate",
              MF_RETRYING(context, CUBLAS_STATUS_ALLOC_FAILED, try_creating(context, &handle)), error))
     return false;

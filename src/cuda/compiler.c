@@ -8,7 +8,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <nvrtc.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -95,10 +94,8 @@ static bool find_nearest(int architecture, int *nearest, mf_error *error) {
 }
 
 bool mf_nvrtc_aim(mf_nvrtc_target *target, int architecture, const char *device, mf_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load);
   int major, minor, nearest;
-  if (!mf_library_require(&nvrtc.library, "NVRTC", device, error) ||
+  if (!mf_library_provide(&nvrtc.library, load, "NVRTC", device, error) ||
       !CALL(error, nvrtcVersion, &major, &minor) || !find_nearest(architecture, &nearest, error))
     return false;
   if (nearest == 0) {

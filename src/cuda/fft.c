@@ -2,7 +2,6 @@
 #include "cuda/operations.h"
 
 #include <cufft.h>
-#include <pthread.h>
 
 enum { MAX_PLANS = 64 };
 
@@ -113,9 +112,7 @@ static cufftResult try_planning(mf_context *context, const mf_transform *transfo
 }
 
 static plan *create_plan(mf_context *context, const mf_transform *transform, mf_error *error) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, load);
-  if (!mf_library_require(&cufft.library, "cuFFT", context->device, error)) return NULL;
+  if (!mf_library_provide(&cufft.library, load, "cuFFT", context->device, error)) return NULL;
   plan *plan = calloc(1, sizeof *plan);
   if (!plan) {
     mf_fail_host_memory(error, sizeof *plan);

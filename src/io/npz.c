@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "core/integers.h"
+#include "core/room.h"
 #include "core/utf8.h"
 
 /* The date is 1980-01-01, so that equal tensors give equal files. The level is NumPy's. */
@@ -18,6 +19,7 @@ typedef struct writer {
   MF_LIST(char) bytes; /* of the current member */
   size_t position;
   mf_error *error;
+  size_t members;
   bool has_failed; /* and filled the error */
 } writer;
 
@@ -34,6 +36,13 @@ static bool divert(mf_atomic_file *sink, const void *data, size_t bytes, mf_erro
   return true;
 }
 
+/* libzip can crash when it cannot allocate, as it writes a member's header or the directory. */
+static bool leaves_room(const writer *w) {
+  enum { BYTES_OF_AN_ENTRY = 1024 };
+  return mf_host_has_room(w->members * BYTES_OF_AN_ENTRY) ||
+         mf_fail_host_memory(w->error, w->members * BYTES_OF_AN_ENTRY);
+}
+
 static zip_int64_t serve(void *state, void *data, zip_uint64_t bytes, zip_source_cmd_t command) {
   const member *m = state;
   writer *w = m->writer;
@@ -41,7 +50,7 @@ static zip_int64_t serve(void *state, void *data, zip_uint64_t bytes, zip_source
   case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_READABLE;
   case ZIP_SOURCE_OPEN:
     w->bytes.count = w->position = 0;
-    w->has_failed = !mf_npy_format.write(&w->sink, m->saved, 1, w->error);
+    w->has_failed = !mf_npy_format.write(&w->sink, m->saved, 1, w->error) || !leaves_room(w);
     return w->has_failed ? -1 : 0;
   case ZIP_SOURCE_READ: {
     int64_t count = mf_smaller((int64_t)bytes, (int64_t)(w->bytes.count - w->position));
@@ -96,9 +105,10 @@ static bool write_npz(mf_atomic_file *file, mf_saved *list, size_t count, mf_err
   if (count == 0) return mf_atomic_write(file, MF_EMPTY_ZIP, sizeof MF_EMPTY_ZIP, error);
   mf_zip *zip = mf_zip_create(error);
   if (!zip) return false;
-  writer w = {.sink = {.path = file->path, .divert = divert}, .error = error};
+  writer w = {.sink = {.path = file->path, .divert = divert}, .error = error, .members = count};
   member *members = calloc(count, sizeof *members);
-  zip->archive = members ? zip->zip_open(file->temporary, ZIP_CREATE | ZIP_TRUNCATE, NULL) : NULL;
+  zip->archive =
+      members && leaves_room(&w) ? zip->zip_open(file->temporary, ZIP_CREATE | ZIP_TRUNCATE, NULL) : NULL;
   bool written = members && zip->archive;
   if (!written) mf_fail_host_memory(error, count * sizeof *members);
   for (size_t i = 0; written && i < count; i++) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/room.h"
 #include "io/elements.h"
 #include "io/format.h"
 
@@ -53,6 +54,13 @@ static json_t *parse_header(const mf_file *file, const char *text, size_t length
   }
   if (extent.depth > MAX_HEADER_DEPTH) {
     mf_file_report(file, error, "its JSON header nests past a depth of %d", MAX_HEADER_DEPTH);
+    return NULL;
+  }
+  /* Jansson's parser aborts, or drops characters, when it cannot allocate. */
+  enum { BYTES_OF_A_VALUE = 256, COPIES_OF_TEXT = 4 };
+  size_t needed = (size_t)extent.values * BYTES_OF_A_VALUE + COPIES_OF_TEXT * length;
+  if (!mf_host_has_room(needed)) {
+    mf_fail_host_memory(error, needed);
     return NULL;
   }
   json_error_t problem;

@@ -1,4 +1,8 @@
-/* Calling a function. All that can fail for want of memory comes before its first command. */
+/* Calling a function. All that can fail for want of memory comes before its first command, but for the
+ * scratch memory of the commands themselves. */
+#include <stdio.h>
+#include <string.h>
+
 #include "core/shape.h"
 #include "ops/function_match.h"
 #include "ops/sampler.h"
@@ -224,6 +228,32 @@ static bool run_commands(const invocation *v) {
   return done;
 }
 
+/* A write in place cannot be taken back, so the caller must know, and must not take the failure for one to
+ * retry. A failed check on data has its own rule. */
+static void admit_writes(mf_error *error) {
+  static const char words[] = "; some of its writes in place have been made";
+  if (!error) return;
+  switch (error->code) {
+  case MF_OUT_OF_MEMORY: {
+    char reason[sizeof error->message];
+    memcpy(reason, error->message, sizeof reason);
+    (void)MF_FAIL(error, MF_LAUNCH_FAILED, "the {} stopped midway: {}",
+                  MF_TEXT("kernel", "compiled function"), MF_TEXT("reason", reason));
+    break;
+  }
+  case MF_THREAD_POOL_FAILED:
+  case MF_LAUNCH_FAILED:
+  case MF_CUDA_ERROR:
+  case MF_BLAS_ERROR:
+  case MF_FFT_ERROR:
+  case MF_DNN_ERROR:
+  case MF_DEVICE_UNAVAILABLE: break;
+  default: return;
+  }
+  size_t used = strlen(error->message);
+  snprintf(error->message + used, sizeof error->message - used, "%s", words);
+}
+
 static bool replay(invocation *v) {
   mf_trace *trace = &v->function->trace;
   if (!mf_check_interrupt(v->function->context, v->call.b.error) || !refresh_parts(v) ||
@@ -234,8 +264,10 @@ static bool replay(invocation *v) {
     v->arrivals.draws = trace->generator->draws;
   }
   v->function->state = MF_RUNNING;
+  trace->recording.commands_run = 0;
   bool done = mf_replay_prepare(&trace->recording, &v->arrivals, v->call.b.error) && run_commands(v) &&
               check_data(v) && deliver(v);
+  if (!done && mf_replay_has_written(&trace->recording)) admit_writes(v->call.b.error);
   if (trace->recording.blamed) v->call.op = trace->recording.blamed;
   mf_replay_finish(&trace->recording);
   v->function->state = MF_READY;

@@ -1,10 +1,18 @@
 /* Queueing a prepared replay. */
 #include "replay/recording.h"
 
+/* A transform may fail between two passes, of which the first has overwritten its input. */
+static bool run(mf_recording *recording, size_t index, mf_error *error) {
+  const mf_command *command = &recording->commands.items[index];
+  bool done = mf_command_run(recording, command, error);
+  recording->commands_run = index + (done || command->kind == MF_COMMAND_TRANSFORM);
+  return done;
+}
+
 static bool queue_commands(void *work, mf_error *error) {
   mf_recording *recording = work;
   for (size_t c = 0; c < recording->commands.count; c++)
-    if (!mf_command_run(recording, &recording->commands.items[c], error)) return false;
+    if (!run(recording, c, error)) return false;
   return true;
 }
 
@@ -14,7 +22,7 @@ static bool queue_profiled(mf_recording *recording, mf_error *error) {
     mf_profiled step;
     if (!mf_command_describe(recording, command, &step)) continue;
     mf_profile_begin(recording->context);
-    bool done = mf_command_run(recording, command, error);
+    bool done = run(recording, c, error);
     mf_profile_end(recording->context, done ? &step : NULL);
     if (!done) return false;
   }
@@ -45,6 +53,7 @@ static bool queue(mf_recording *recording, mf_error *error) {
   if (context->backend->graphs) {
     mf_sequence sequence = sequence_of(recording);
     mf_graph_outcome outcome = context->backend->graphs->launch(context, &recording->graph, &sequence, error);
+    recording->commands_run = outcome == MF_GRAPH_LAUNCHED ? recording->commands.count : 0;
     if (outcome != MF_GRAPH_DECLINED) return outcome == MF_GRAPH_LAUNCHED;
   }
   return queue_commands(recording, error);
@@ -66,4 +75,15 @@ bool mf_replay_run(mf_recording *recording, mf_error *error) {
   if (!mf_queue_begin(context, &context->queues.own, error)) return false;
   bool queued = use_buffers(recording, error) && queue(recording, error);
   return mf_queue_end(context, false, queued ? error : NULL) && queued;
+}
+
+bool mf_replay_has_written(const mf_recording *recording) {
+  for (size_t c = 0; c < recording->commands_run; c++) {
+    const mf_command *command = &recording->commands.items[c];
+    if (command->custom.functions && recording->uses_buffers) return true;
+    const mf_address_word *accesses = recording->accesses.items + command->first_access;
+    for (size_t i = 0; i < command->access_count; i++)
+      if (accesses[i].writes && mf_store_of(recording, accesses[i].buffer)->storage == MF_INPUT) return true;
+  }
+  return false;
 }

@@ -113,8 +113,9 @@ typedef struct mf_recording {
   mf_context *context;
   mf_symbols symbols;
   bool is_damaged;
-  bool uses_buffers;  /* in its custom commands */
-  const char *blamed; /* the op whose check has stopped this call, or NULL */
+  bool uses_buffers;   /* in its custom commands */
+  const char *blamed;  /* the op whose check has stopped this call, or NULL */
+  size_t commands_run; /* by this call */
   MF_LIST(mf_command) commands;
   MF_LIST(uint64_t) words;
   MF_LIST(mf_address_word) accesses;
@@ -185,6 +186,8 @@ bool mf_replay_prepare(mf_recording *recording, const mf_arrivals *arrivals, mf_
  * and leaves failures for a call to meet. */
 void mf_replay_warm_up(mf_recording *recording);
 bool mf_replay_run(mf_recording *recording, mf_error *error);
+/* Whether the commands that this call has run may have changed an input or a buffer. */
+bool mf_replay_has_written(const mf_recording *recording);
 /* Follows mf_replay_prepare, whether or not that succeeded, and lets go of the fresh blocks. */
 void mf_replay_finish(mf_recording *recording);
 /* Drops the graph and returns the working memory to the pool, between calls. */

@@ -98,16 +98,41 @@ sim_allocation *sim_arena_reserve(CUcontext context, size_t bytes, bool is_pinne
   return &sim_arena.allocations[first];
 }
 
+enum { PIECE = 1 << 20 };
+
+/* A library's workspace has such a size and is hardly touched, so its pages are private views of one piece of
+ * poison. */
+static bool is_mapped_poison(size_t bytes) { return bytes / PIECE >= 16 && bytes / PIECE <= 64; }
+
+static void poison(uintptr_t data, size_t bytes) {
+  uintptr_t end = data + bytes;
+  if (is_mapped_poison(bytes)) {
+    uintptr_t first = (data + PIECE - 1) / PIECE * PIECE;
+    int file = memfd_create("poison", MFD_CLOEXEC);
+    memset((void *)data, SIM_POISON, first + PIECE - data);
+    if (file < 0 || write(file, (void *)first, PIECE) != PIECE) sim_die("cannot write poison: %m");
+    for (data = first + PIECE; data + PIECE <= end; data += PIECE)
+      if (mmap((void *)data, PIECE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED, file, 0) == MAP_FAILED)
+        sim_die("cannot map poison: %m");
+    close(file);
+  }
+  memset((void *)data, SIM_POISON, end - data);
+}
+
 void sim_arena_commit(sim_allocation *allocation) {
   if (allocation->life != SIM_PROMISED) return;
   allocation->life = SIM_LIVE;
-  memset((void *)allocation->data, SIM_POISON, allocation->bytes);
+  poison(allocation->data, allocation->bytes);
 }
 
 void sim_arena_free(sim_allocation *allocation) {
   size_t span = granules_for(allocation->bytes) * GRANULE;
   allocation->life = SIM_FREED;
   allocation->is_released = true;
+  if (is_mapped_poison(allocation->bytes) &&
+      mmap(first_granule(allocation), span, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0) == MAP_FAILED)
+    sim_die("cannot unmap poison: %m");
   madvise(first_granule(allocation), span, MADV_DONTNEED);
   if (allocation->is_pinned) mprotect(first_granule(allocation), span, PROT_NONE);
 }

@@ -23,7 +23,8 @@ static int struck_depth;
 
 bool faults_strike(fault_kind kind, const char *function, int number) {
   fault_plan *plan = &faults_plan;
-  if (!plan->is_armed || kind != plan->kind) return false;
+  if (!plan->is_armed || kind != plan->kind || strncmp(function, plan->prefix, strlen(plan->prefix)) != 0)
+    return false;
   pthread_mutex_lock(&lock);
   bool strikes = plan->struck ? plan->persists : --plan->countdown == 0;
   if (strikes && !plan->struck) {
@@ -95,7 +96,6 @@ void faults_report_crashes(void) {
 /* ---- The ledger ---- */
 
 typedef struct item {
-  holding kind;
   uintptr_t key;
   size_t bytes;
 } item;
@@ -105,14 +105,13 @@ static long held;
 
 static int by_key(const void *first, const void *second) {
   const item *a = first, *b = second;
-  if (a->kind != b->kind) return a->kind < b->kind ? -1 : 1;
   return (a->key > b->key) - (a->key < b->key);
 }
 
-void faults_hold(holding kind, uintptr_t key, size_t bytes) {
+void faults_hold(uintptr_t key, size_t bytes) {
   item *added = malloc(sizeof *added);
   if (!added) abort();
-  *added = (item){kind, key, bytes};
+  *added = (item){key, bytes};
   pthread_mutex_lock(&lock);
   item **place = tsearch(added, &ledger, by_key);
   if (!place) abort();
@@ -123,9 +122,9 @@ void faults_hold(holding kind, uintptr_t key, size_t bytes) {
   pthread_mutex_unlock(&lock);
 }
 
-size_t faults_let_go(holding kind, uintptr_t key) {
+size_t faults_let_go(uintptr_t key) {
   pthread_mutex_lock(&lock);
-  item **place = tfind(&(item){kind, key, 0}, &ledger, by_key), *found = place ? *place : NULL;
+  item **place = tfind(&(item){key, 0}, &ledger, by_key), *found = place ? *place : NULL;
   size_t bytes = found ? found->bytes : 0;
   if (found) {
     tdelete(found, &ledger, by_key);
@@ -146,4 +145,4 @@ static long count_open_files(void) {
   return count;
 }
 
-long faults_held(void) { return held + count_open_files(); }
+long faults_held(void) { return held + (faults_mapped_bytes != 0) + count_open_files(); }

@@ -23,6 +23,7 @@ typedef struct fault_plan {
   long countdown;     /* the call of that kind that brings it to 0 fails */
   bool persists;      /* and so do all that follow, until this is cleared */
   bool is_armed;      /* otherwise calls are neither counted nor failed */
+  char prefix[16];    /* only calls whose names start with this count */
   const char *struck; /* the function that failed first */
   char label[256];    /* what a crash is reported under */
 } fault_plan;
@@ -49,11 +50,13 @@ int faults_gpu_status(const char *function);
 /* Counts a call, and says whether it is to fail; then errno is `number`. */
 bool faults_strike(fault_kind kind, const char *function, int number);
 
-typedef enum holding { HELD_MEMORY, HELD_MAPPING, HELD_OBJECT } holding;
+/* A mapping may be given back in parts, so it has no place in the ledger. */
+extern _Atomic long faults_mapped_bytes;
 
-void faults_hold(holding kind, uintptr_t key, size_t bytes);
+/* The ledger has blocks, handles and threads, by their addresses. */
+void faults_hold(uintptr_t key, size_t bytes);
 /* Gives the bytes that it was held with, or 0 if it was not. */
-size_t faults_let_go(holding kind, uintptr_t key);
+size_t faults_let_go(uintptr_t key);
 
 typedef struct replacement {
   const char *name;

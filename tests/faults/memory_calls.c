@@ -16,7 +16,7 @@ enum { POISON = 0xa5, MOST_POISONED = 4096 };
 static bool runs_out(const char *function) { return faults_strike(FAULT_MEMORY, function, ENOMEM); }
 
 static void *held(void *memory, size_t bytes) {
-  if (memory) faults_hold(HELD_MEMORY, (uintptr_t)memory, bytes);
+  if (memory) faults_hold((uintptr_t)memory, bytes);
   return memory;
 }
 
@@ -33,7 +33,7 @@ static void *counted_memalign(size_t alignment, size_t bytes) {
 }
 
 static void counted_free(void *memory) {
-  if (memory) free(poisoned(memory, faults_let_go(HELD_MEMORY, (uintptr_t)memory)));
+  if (memory) free(poisoned(memory, faults_let_go((uintptr_t)memory)));
 }
 
 static void *failing_malloc(size_t bytes) { return runs_out("malloc") ? NULL : counted_malloc(bytes); }
@@ -43,13 +43,17 @@ static void *failing_calloc(size_t count, size_t bytes) {
 }
 
 /* It always moves the block, which shows up a pointer that was kept across it. */
-static void *failing_realloc(void *memory, size_t bytes) {
-  void *moved = runs_out("realloc") ? NULL : counted_malloc(bytes);
+static void *counted_realloc(void *memory, size_t bytes) {
+  void *moved = counted_malloc(bytes);
   if (!moved || !memory) return moved;
   size_t before = malloc_usable_size(memory);
   memcpy(moved, memory, before < bytes ? before : bytes);
   counted_free(memory);
   return moved;
+}
+
+static void *failing_realloc(void *memory, size_t bytes) {
+  return runs_out("realloc") ? NULL : counted_realloc(memory, bytes);
 }
 
 static void *failing_aligned_alloc(size_t alignment, size_t bytes) {
@@ -87,21 +91,17 @@ static locale_t failing_newlocale(int mask, const char *name, locale_t base) {
   return runs_out("newlocale") ? (locale_t)0 : newlocale(mask, name, base);
 }
 
-/* A mapping may be given back in parts, so it counts as one only while any mapped byte is left. */
-static size_t mapped_bytes;
+_Atomic long faults_mapped_bytes;
 
 static void *failing_mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
   void *region = runs_out("mmap") ? MAP_FAILED : mmap(address, bytes, protection, flags, file, offset);
-  if (region == MAP_FAILED) return region;
-  mapped_bytes += bytes;
-  faults_hold(HELD_MAPPING, 0, 0);
+  if (region != MAP_FAILED) faults_mapped_bytes += (long)bytes;
   return region;
 }
 
 static int counted_munmap(void *address, size_t bytes) {
   int status = munmap(address, bytes);
-  if (status == 0) mapped_bytes -= bytes;
-  if (mapped_bytes == 0) faults_let_go(HELD_MAPPING, 0);
+  if (status == 0) faults_mapped_bytes -= (long)bytes;
   return status;
 }
 
@@ -116,4 +116,5 @@ const replacement faults_memory_calls[] = {
     FAILING(realpath),       FAILING(newlocale), FAILING(mmap),    COUNTED(munmap),
     COUNTED(free),           {NULL, NULL}};
 
-const replacement faults_counted_calls[] = {COUNTED(malloc), COUNTED(memalign), COUNTED(free), {NULL, NULL}};
+const replacement faults_counted_calls[] = {
+    COUNTED(malloc), COUNTED(memalign), COUNTED(realloc), COUNTED(free), {NULL, NULL}};

@@ -25,8 +25,7 @@ static void *find_in(const replacement *list, const char *name) {
 }
 
 static void *replacement_for(const request *wanted, const char *name) {
-  if (!wanted->may_fail) return find_in(faults_counted_calls, name);
-  void *function = find_in(faults_memory_calls, name);
+  void *function = find_in(wanted->may_fail ? faults_memory_calls : faults_counted_calls, name);
   return function ? function : find_in(faults_system_calls, name);
 }
 

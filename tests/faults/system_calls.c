@@ -15,7 +15,7 @@
 static bool fails(const char *function, int number) { return faults_strike(FAULT_FILE, function, number); }
 
 static void *held(void *object) {
-  if (object) faults_hold(HELD_OBJECT, (uintptr_t)object, 0);
+  if (object) faults_hold((uintptr_t)object, 0);
   return object;
 }
 
@@ -99,11 +99,13 @@ static int failing_fputs(const char *text, FILE *file) {
 }
 
 static size_t failing_fread(void *data, size_t size, size_t count, FILE *file) {
-  return fails("fread", EIO) ? 0 : fread(data, size, count, file);
+  if (!fails("fread", EIO)) return fread(data, size, count, file);
+  file->_flags |= _IO_ERR_SEEN;
+  return 0;
 }
 
 static int failing_fclose(FILE *file) {
-  faults_let_go(HELD_OBJECT, (uintptr_t)file);
+  faults_let_go((uintptr_t)file);
   return fclose(file) != 0 || fails("fclose", ENOSPC) ? EOF : 0;
 }
 
@@ -116,7 +118,7 @@ static void *failing_dlopen(const char *path, int flags) {
 }
 
 static int counted_dlclose(void *library) {
-  faults_let_go(HELD_OBJECT, (uintptr_t)library);
+  faults_let_go((uintptr_t)library);
   return dlclose(library);
 }
 
@@ -131,12 +133,12 @@ static int failing_pthread_create(pthread_t *thread, const pthread_attr_t *attri
                                   void *argument) {
   if (faults_strike(FAULT_THREAD, "pthread_create", EAGAIN)) return EAGAIN;
   int number = pthread_create(thread, attributes, start, argument);
-  if (number == 0) faults_hold(HELD_OBJECT, *thread, 0);
+  if (number == 0) faults_hold(*thread, 0);
   return number;
 }
 
 static int counted_pthread_join(pthread_t thread, void **result) {
-  faults_let_go(HELD_OBJECT, thread);
+  faults_let_go(thread);
   return pthread_join(thread, result);
 }
 
