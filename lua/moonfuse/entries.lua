@@ -6,7 +6,9 @@
 --   process. A call into C straight afterwards leaves registers free, and `ffi.errno` is the cheapest.
 local ffi = require "ffi"
 
-local builtin_next, free_registers = next, ffi.errno
+local builtin_next = next
+---@type function
+local free_registers = ffi.errno
 
 local function safe_next(container, previous)
   local key, value = builtin_next(container, previous)

@@ -46,8 +46,8 @@ static int pointer_owner(const mf_renderer *r, int id) {
 
 /* ---- Streams ---- */
 
-/* If the store is the first of those that together fill a stretch of memory, their bytes for each position.
- */
+/* If the store is the first of those that together fill a stretch of memory,
+ * their bytes for each position. */
 static int streamed_bytes(const mf_kernel *kernel, const mf_instr *store) {
   if (!(store->flags & MF_IS_LARGE) || kernel->scatters || !uses_pointer(kernel, store)) return 0;
   const mf_instr *slope = &kernel->instrs[kernel->instrs[store->b].slope];

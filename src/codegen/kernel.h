@@ -52,10 +52,9 @@ enum {
   MF_IN_LOOP = 2,    /* depends on a reduced axis */
   MF_HAS_BREAKS = 4, /* depends on an index with breakpoints along the vector axis */
   /* Advice for the C renderer, which changes no result. */
-  MF_IS_STAGED =
-      8, /* an access that is contiguous along the one reduced axis, and goes by a transposed tile */
-  MF_IS_KEPT = 16, /* a value that is computed once, and then read from the stack */
-  MF_IS_LARGE = 32 /* a store of results that may be worth streaming past the cache */
+  MF_IS_STAGED = 8, /* an access, contiguous along the one reduced axis, that goes by a transposed tile */
+  MF_IS_KEPT = 16,  /* a value that is computed once, and then read from the stack */
+  MF_IS_LARGE = 32  /* a store of results that may be worth streaming past the cache */
 };
 
 typedef struct mf_instr {

@@ -25,8 +25,8 @@ static inline void mf_expose(void *data, size_t bytes, size_t capacity) {
 }
 #endif
 
-/* The same for one of the pool's own blocks. Whoever finds a new use for a block's spare capacity calls it.
- */
+/* The same for one of the pool's own blocks.
+ * Whoever finds a new use for a block's spare capacity calls it. */
 static inline void mf_block_expose(const mf_context *context, const mf_block *block, size_t bytes) {
   if (block && context->backend->target == MF_TARGET_CPU) mf_expose(block->data, bytes, block->capacity);
 }
