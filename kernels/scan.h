@@ -55,7 +55,7 @@ template <typename T, typename V> struct mf_sum {
   typedef T Result;
   typedef V State;
   enum { HAS_LINKS = 0, LISTS_POSITIONS = 0 };
-  MF_RULE State identity() { return 0; }
+  MF_RULE State identity() { return State(-0.0); } // which alone leaves -0 as it is
   MF_RULE State state(T value, T) { return value; }
   MF_RULE State join(State a, State b) { return a + b; }
   MF_RULE Result result(State a) { return (T)a; }

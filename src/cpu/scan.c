@@ -5,8 +5,6 @@
 #pragma GCC optimize("tree-loop-vectorize", "vect-cost-model=dynamic", "unswitch-loops", "fp-contract=off")
 #endif
 
-#include <string.h>
-
 #include "core/integers.h"
 #include "cpu/clones.h"
 #include "cpu/cpu.h"
@@ -38,7 +36,7 @@ typedef void stretch_scan(const stretch *s, total *carries);
     const bool writes = s->writes;                                                               \
     int64_t at = s->first, left = s->count;                                                      \
     if (width == 1) {                                                                            \
-      Sum sum = 0, carry = carries->member;                                                      \
+      Sum sum = (Sum)-0.0, carry = carries->member;                                              \
       for (; left >= 4; left -= 4, at += 4 * step) {                                             \
         Sum a = x[at], b = a + x[at + step], c = b + x[at + 2 * step], d = c + x[at + 3 * step]; \
         if (writes) {                                                                            \
@@ -57,7 +55,7 @@ typedef void stretch_scan(const stretch *s, total *carries);
       return;                                                                                    \
     }                                                                                            \
     Sum sums[STRIP_WIDTH];                                                                       \
-    memset(sums, 0, (size_t)width * sizeof *sums);                                               \
+    for (int64_t j = 0; j < width; j++) sums[j] = (Sum)-0.0;                                     \
     for (; left > 0; left--, at += step)                                                         \
       for (int64_t j = 0; j < width; j++) {                                                      \
         sums[j] += x[at + j];                                                                    \
@@ -149,6 +147,15 @@ static division divide(const mf_job *job) {
   return d;
 }
 
+/* The total of no terms. Among floats only -0 leaves every value as it is. */
+static total nothing(const division *d) {
+  return mf_is_float(d->scan.dtype) ? (total){.real = -0.0} : (total){.whole = 0};
+}
+
+static void clear(total *totals, int64_t count, total start) {
+  for (int64_t i = 0; i < count; i++) totals[i] = start;
+}
+
 static inline void scan_chunk(const division *d, int64_t outer, int64_t column, int64_t chunk,
                               total *carries) {
   const mf_scan *scan = &d->scan;
@@ -165,10 +172,11 @@ static inline void scan_chunk(const division *d, int64_t outer, int64_t column, 
 static void scan_strips(void *argument, int64_t begin, int64_t end) {
   const division *d = argument;
   total carries[STRIP_WIDTH];
+  const total start = nothing(d);
   int64_t outer = begin / d->across, column = begin % d->across * d->width;
   for (int64_t strip = begin; strip < end; strip++) {
-    carries->whole = 0;
-    if (d->width > 1) memset(carries, 0, (size_t)d->width * sizeof *carries);
+    carries[0] = start;
+    clear(carries + 1, d->width - 1, start);
     for (int64_t chunk = 0; chunk < d->chunks; chunk++) scan_chunk(d, outer, column, chunk, carries);
     column += d->width;
     if (column < d->scan.inner) continue;
@@ -190,7 +198,7 @@ static void scan_chunks(void *argument, int64_t begin, int64_t end) {
 static void turn_totals_into_carries(const division *d) {
   for (int64_t column = 0; column < d->strips * d->width; column++) {
     total *slot = (total *)d->job->workspace + column / d->width * d->chunks * d->width + column % d->width;
-    total carry = {.whole = 0};
+    total carry = nothing(d);
     for (int64_t chunk = 0; chunk < d->chunks; chunk++, slot += d->width) {
       total own = *slot;
       *slot = carry;
@@ -215,7 +223,7 @@ static bool run(mf_context *context, const mf_job *job, mf_error *error) {
   if (bytes == 0 || 2 * d.strips > context->threads)
     return mf_cpu_share(context, scan_strips, &d, d.strips,
                         mf_divide_up(CHUNK_ELEMENTS, d.scan.length * d.width), error);
-  memset(job->workspace, 0, bytes);
+  clear(job->workspace, d.strips * d.chunks * d.width, nothing(&d));
   d.writes = false;
   if (!mf_cpu_share(context, scan_chunks, &d, d.strips * d.chunks, 1, error)) return false;
   turn_totals_into_carries(&d);
