@@ -51,9 +51,12 @@ static mf_node *uniform(mf_sampler *s, double low, double high, mf_dtype dtype) 
   if (least > most)
     return MF_NO_NODE(
         mf_fail_number(b->error, "high", high, "far enough above low for the dtype to have a value between"));
-  /* Half of the width is added twice, since the whole may overflow. */
-  mf_node *half = scaled(b, mf_fraction(b, mf_draw_bits(s), mf_working_dtype(dtype)), high / 2 - low / 2);
-  mf_node *values = mf_build_cast(b, plus(b, with_number(b, MF_P_ADD, half, low), half), dtype);
+  /* A width that would overflow is taken at half scale. */
+  mf_dtype working = mf_working_dtype(dtype);
+  double scale = isfinite(rounded_to(high - low, working)) ? 1 : 2;
+  mf_node *steps = scaled(b, mf_fraction(b, mf_draw_bits(s), working), high / scale - low / scale);
+  mf_node *values = with_number(b, MF_P_ADD, steps, low / scale);
+  values = mf_build_cast(b, scale == 1 ? values : scaled(b, values, scale), dtype);
   return with_number(b, MF_P_MIN, with_number(b, MF_P_MAX, values, least), most);
 }
 
