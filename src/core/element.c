@@ -67,8 +67,19 @@ static void store_float(double value, void *data, mf_dtype dtype, int64_t index)
   }
 }
 
+/* The number from which to round to a narrow float. Bits of an integer that a double has no room for leave a
+ * mark in its last place, so that two roundings give what one would. */
+static double number_to_narrow(const mf_element *element) {
+  enum { SPARE_BITS = 0x7ff };
+  if (!mf_is_integer(element->dtype) || mf_abs_f64(mf_element_number(element)) < 0x1p53)
+    return mf_element_number(element);
+  mf_element marked = *element;
+  marked.natural = (marked.natural | ((marked.natural & SPARE_BITS) + SPARE_BITS)) & ~(uint64_t)SPARE_BITS;
+  return mf_element_number(&marked);
+}
+
 void mf_element_store(const mf_element *element, void *data, mf_dtype dtype, int64_t index) {
-  double number = mf_element_number(element);
+  double number = mf_real_dtype(dtype) == MF_F64 ? mf_element_number(element) : number_to_narrow(element);
   if (mf_is_float(dtype)) {
     store_float(number, data, dtype, index);
   } else if (mf_is_complex(dtype)) {

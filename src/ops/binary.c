@@ -75,18 +75,6 @@ static mf_node *operand(mf_call *call, const mf_tensor *x, mf_dtype dtype, const
   return mf_operand_as(call, x, is_complex ? dtype : mf_real_dtype(dtype), param);
 }
 
-/* A number beyond a 64-bit dtype could equal one of its values once both are doubles, but infinity cannot. */
-static mf_node *comparand(mf_call *call, const mf_tensor *x, mf_dtype own, mf_dtype dtype,
-                          const char *param) {
-  if (!x->node && x->literal.ndim == 0 && mf_is_integer(own) && dtype == MF_F64) {
-    mf_element element = mf_element_load(x->literal.data, x->literal.storage, 0);
-    double value = mf_element_number(&element);
-    if (value == trunc(value))
-      return mf_build_constant(&call->b, mf_element_of(copysign(INFINITY, value)), dtype, 0, NULL);
-  }
-  return operand(call, x, dtype, param);
-}
-
 static mf_node *whole_power(mf_builder *b, mf_node *x, int exponent) {
   if (exponent == 1) return x;
   mf_node *half = whole_power(b, x, exponent / 2), *even = mf_product(b, half, half);
@@ -130,6 +118,51 @@ static mf_node *compare_mixed_signs(mf_call *call, mf_binary_op op, mf_node *lef
   return choose(b, with_number(b, MF_P_LT, with_sign, 0), number(b, plain, if_negative), plain);
 }
 
+/* As doubles, except where rounding has made the integer equal to the number. Saturation then errs only at
+ * the dtype's end, which is above every integer. */
+static mf_node *compare_with_doubles(mf_call *call, mf_binary_op op, mf_node *left, mf_node *right) {
+  mf_builder *b = &call->b;
+  mf_node *nodes[] = {left, right};
+  if (!mf_broadcast_together(call, nodes, 2)) return NULL;
+  bool swaps = rules[op].rule & SWAPS;
+  mf_primitive primitive = rules[op].primitive;
+  mf_node *x = nodes[swaps], *y = nodes[!swaps], *whole = mf_is_integer(x->dtype) ? x : y;
+  mf_node *rough_x = mf_build_cast(b, x, MF_F64), *rough_y = mf_build_cast(b, y, MF_F64);
+  mf_node *exact =
+      combine(b, primitive, mf_build_cast(b, x, whole->dtype), mf_build_cast(b, y, whole->dtype));
+  mf_node *is_end = with_number(b, MF_P_EQ, rough_x, (double)mf_integer_max(whole->dtype));
+  bool if_end = primitive == MF_P_NE || (primitive != MF_P_EQ && whole == x);
+  return choose(b, combine(b, MF_P_EQ, rough_x, rough_y), choose(b, is_end, number(b, exact, if_end), exact),
+                combine(b, primitive, rough_x, rough_y));
+}
+
+/* The dtype that keeps all of an operand's value. */
+static mf_dtype lossless_dtype(const mf_tensor *x) { return x->node ? x->node->dtype : x->literal.storage; }
+
+/* Whether comparing as doubles could mistake a 64-bit integer for a number that it only rounds to. */
+static bool outruns_doubles(const mf_tensor *x, const mf_tensor *other) {
+  if (!mf_is_integer(lossless_dtype(x)) || mf_dtype_size(lossless_dtype(x)) < 8) return false;
+  if (other->node || other->literal.ndim > 0) return true;
+  mf_element element = mf_element_load(other->literal.data, other->literal.storage, 0);
+  return fabs(mf_element_number(&element)) >= 0x1p53;
+}
+
+/* For integers that no dtype holds together with the other side. */
+static mf_node *compare_exactly(mf_call *call, mf_binary_op op, const mf_tensor *left,
+                                const mf_tensor *right) {
+  mf_node *x = mf_operand_as(call, left, lossless_dtype(left), "a");
+  mf_node *y = x ? mf_operand_as(call, right, lossless_dtype(right), "b") : NULL;
+  if (!y) return NULL;
+  return (mf_is_integer(x->dtype) && mf_is_integer(y->dtype) ? compare_mixed_signs
+                                                             : compare_with_doubles)(call, op, x, y);
+}
+
+static bool needs_exact_comparison(const mf_tensor *left, const mf_tensor *right, mf_dtype own) {
+  mf_dtype x = lossless_dtype(left), y = lossless_dtype(right);
+  if (mf_is_integer(x) && mf_is_integer(y)) return mf_promote(x, y) == MF_F64;
+  return mf_is_integer(own) && (outruns_doubles(left, right) || outruns_doubles(right, left));
+}
+
 static bool is_plain_float(const mf_tensor *x) {
   return x->node && mf_is_float(x->node->dtype) && !x->is_weak && !x->node->is_volatile;
 }
@@ -162,18 +195,17 @@ mf_node *mf_binary_node(mf_call *call, mf_binary_op op, const mf_tensor *left, c
   const mf_tensor *operands[] = {left, right};
   mf_builder *b = &call->b;
   int rule = rules[op].rule;
-  if ((rule & COMPARES) && left->node && right->node && mf_is_integer(left->node->dtype) &&
-      mf_is_integer(right->node->dtype) && mf_promote(left->node->dtype, right->node->dtype) == MF_F64)
-    return compare_mixed_signs(call, op, left->node, right->node);
   mf_dtype own = rule & TESTS_TRUTH ? MF_BOOL : mf_common_dtype(operands, 2), dtype = own;
   if (rule & COMPARES) dtype = comparison_dtype(operands, own);
+  if ((rule & COMPARES) && dtype == MF_F64 && needs_exact_comparison(left, right, own))
+    return compare_exactly(call, op, left, right);
   if ((rule & GIVES_FLOAT) && mf_kind_of(dtype) < MF_KIND_FLOAT) dtype = MF_F32;
   if (op == MF_COMPLEX) dtype = mf_working_dtype(dtype);
   if (!accepts(call, op, left, dtype)) return NULL;
 
   mf_node *nodes[2] = {NULL, NULL}, *result;
-  nodes[0] = comparand(call, left, own, dtype, "a");
-  if (nodes[0]) nodes[1] = comparand(call, right, own, dtype, "b");
+  nodes[0] = operand(call, left, dtype, "a");
+  if (nodes[0]) nodes[1] = operand(call, right, dtype, "b");
   if (!mf_broadcast_together(call, nodes, 2)) return NULL;
   if (op == MF_POW && unroll_power(b, nodes[0], right, &result)) return result;
   if (op == MF_COMPLEX) return mf_build_complex(b, nodes[0], nodes[1]);
@@ -247,23 +279,32 @@ static bool check_tolerance(mf_call *call, const char *param, double value) {
   return value >= 0 || mf_fail_number(call->b.error, param, value, "0 or more");
 }
 
+/* |x - y|, as a float. That of integers is taken before they are rounded. */
+static mf_node *distance(mf_call *call, mf_node *x, mf_node *y) {
+  mf_builder *b = &call->b;
+  if (!mf_is_integer(x->dtype))
+    return mf_unary_node(call, MF_ABS,
+                         mf_is_complex(x->dtype) ? mf_complex_binary(b, MF_SUB, x, y) : minus(b, x, y));
+  mf_node *greater = mf_build_cast(b, combine(b, MF_P_MAX, x, y), MF_U64);
+  return mf_build_cast(b, minus(b, greater, mf_build_cast(b, combine(b, MF_P_MIN, x, y), MF_U64)), MF_F64);
+}
+
 /* Equal infinities are close, and nothing else is close to one. */
 static bool allclose(mf_call *call, const mf_tensor *left, const mf_tensor *right, double rtol, double atol,
                      bool *close) {
   mf_builder *b = &call->b;
-  mf_dtype dtype = mf_common_dtype((const mf_tensor *[]){left, right}, 2);
-  if (mf_kind_of(dtype) < MF_KIND_FLOAT) dtype = MF_F64;
+  const mf_tensor *operands[] = {left, right};
+  mf_dtype dtype = comparison_dtype(operands, mf_common_dtype(operands, 2));
+  if (dtype == MF_BOOL) dtype = MF_F64;
   mf_node *nodes[] = {mf_build_cast(b, mf_operand_as(call, left, dtype, "a"), mf_working_dtype(dtype)),
                       mf_build_cast(b, mf_operand_as(call, right, dtype, "b"), mf_working_dtype(dtype))};
   if (!mf_broadcast_together(call, nodes, 2)) return false;
-  bool is_complex = mf_is_complex(dtype);
-  mf_node *x = nodes[0], *y = nodes[1];
-  mf_node *gap =
-      mf_unary_node(call, MF_ABS, is_complex ? mf_complex_binary(b, MF_SUB, x, y) : minus(b, x, y));
-  mf_node *room = with_number(b, MF_P_ADD, scaled(b, mf_unary_node(call, MF_ABS, y), rtol), atol);
+  mf_node *x = nodes[0], *y = nodes[1], *gap = distance(call, x, y);
+  mf_node *size = mf_unary_node(call, MF_ABS, mf_is_integer(dtype) ? mf_build_cast(b, y, MF_F64) : y);
+  mf_node *room = with_number(b, MF_P_ADD, scaled(b, size, rtol), atol);
   mf_node *near =
       combine(b, MF_P_AND, combine(b, MF_P_LE, gap, room), with_number(b, MF_P_LT, gap, INFINITY));
-  mf_node *equal = is_complex ? mf_complex_binary(b, MF_EQ, x, y) : combine(b, MF_P_EQ, x, y);
+  mf_node *equal = mf_is_complex(dtype) ? mf_complex_binary(b, MF_EQ, x, y) : combine(b, MF_P_EQ, x, y);
   *close = true;
   return x->numel == 0 ||
          mf_download(call,

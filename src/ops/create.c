@@ -90,6 +90,9 @@ static mf_node *range_of_integers(mf_call *call, int64_t from, int64_t to, int64
   return mf_build_cast(&call->b, values, dtype);
 }
 
+/* What to divide both ends by, so that the distance between them is finite. */
+static double safe_scale(double from, double to) { return isfinite(to - from) ? 1 : 2; }
+
 static mf_node *range(mf_call *call, double from, double to, double step, mf_dtype dtype) {
   if (!check_finite(call, "from", from) || !check_finite(call, "to", to) || !check_finite(call, "step", step))
     return NULL;
@@ -104,11 +107,12 @@ static mf_node *range(mf_call *call, double from, double to, double step, mf_dty
   }
   /* An end that is missed only by rounding, as 0.3 is in steps of 0.1, is included. */
   double slack = fmin(0x1p-50 * fmax(fabs(from), fabs(to)) / fabs(step), 0.25);
-  double count = fmax(floor((to - from) / step + slack) + 1, 0);
+  double scale = safe_scale(from, to);
+  double count = fmax(floor((to / scale - from / scale) / step * scale + slack) + 1, 0);
   if (!check_count(call, count, dtype)) return NULL;
-  return mf_build_cast(
-      &call->b, progression(&call->b, mf_element_of(from), mf_element_of(step), (int64_t)count, MF_F64),
-      dtype);
+  mf_node *values =
+      progression(&call->b, mf_element_of(from / scale), mf_element_of(step / scale), (int64_t)count, MF_F64);
+  return mf_build_cast(&call->b, scale == 1 ? values : scaled(&call->b, values, scale), dtype);
 }
 
 mf_tensor *mf_range(mf_context *context, double from, double to, double step, mf_dtype dtype,
@@ -126,8 +130,7 @@ mf_tensor *mf_range_integers(mf_context *context, int64_t from, int64_t to, int6
 }
 
 static mf_node *linspace(mf_builder *b, double from, double to, int64_t n, mf_dtype dtype) {
-  double intervals = (double)(n - 1),
-         scale = isfinite(to - from) ? 1 : 2; /* at half scale nothing overflows */
+  double intervals = (double)(n - 1), scale = safe_scale(from, to);
   double step = n > 1 ? (to / scale - from / scale) / intervals : 0;
   mf_node *values =
       scaled(b, progression(b, mf_element_of(from / scale), mf_element_of(step), n, MF_F64), scale);
