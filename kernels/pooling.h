@@ -89,6 +89,24 @@ MF_FN mf_real mf_divisor(const mf_sweep *s, mf_i64 y, mf_i64 x) {
   return (mf_real)((down.end - down.first) * (across.end - across.first));
 }
 
+// For more than MF_LONG_WINDOW taps. Each stretch of that many is added up by itself.
+MF_STEP(mf_pool_long_average) {
+  const mf_window *w = &s->window;
+  mf_pixel at = mf_result_pixel(w, row);
+  mf_real sum[MF_LANES], stretch[MF_LANES], divisor = mf_divisor(s, at.y, at.x);
+  MF_EACH_LANE sum[i] = stretch[i] = 0;
+  int terms = 0;
+  MF_EACH_TAP(ky, kx, w, at) {
+    MF_LOAD(mf_stored, value, data.a, mf_tap_pixel(w, at, ky, kx) * s->width + channel);
+    MF_EACH_LANE stretch[i] += MF_LANE(value);
+    if (++terms < MF_LONG_WINDOW) continue;
+    MF_EACH_LANE sum[i] += stretch[i];
+    MF_EACH_LANE stretch[i] = 0;
+    terms = 0;
+  }
+  MF_STORE(mf_stored, data.out, row * s->width + channel, (sum[i] + stretch[i]) / divisor);
+}
+
 MF_STEP(mf_pool_average) {
   const mf_window *w = &s->window;
   mf_pixel at = mf_result_pixel(w, row);

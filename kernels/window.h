@@ -58,6 +58,8 @@ MF_FN mf_i64 mf_result_number(const mf_window *w, mf_i64 image, mf_i64 y, mf_i64
   return (image * w->down.results + y) * w->across.results + x;
 }
 
+enum { MF_LONG_WINDOW = 512 }; // taps, past which one running total would drift
+
 MF_FN mf_i64 mf_tap_count(const mf_window *w) { return w->down.taps * w->across.taps; }
 
 MF_FN mf_i64 mf_tap_position(const mf_window_axis *axis, mf_i64 result, mf_i64 tap) {

@@ -39,6 +39,8 @@ bool mf_run_pooling(mf_context *context, mf_sweeper *sweeper, const mf_job *job,
                           .rows = written[0] * written[1] * written[2],
                           .width = written[3],
                           .counts_padding = settings.counts_padding};
+  if (kind == MF_SWEEP_POOL_AVERAGE && mf_tap_count(&sweep.window) > MF_LONG_WINDOW)
+    kind = MF_SWEEP_POOL_LONG_AVERAGE;
   const mf_sweep_data data = {.a = job->inputs[0].data,
                               .b = job->input_count > 1 ? job->inputs[1].data : NULL,
                               .out = job->output.data};

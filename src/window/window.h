@@ -30,7 +30,8 @@ typedef enum mf_convolution_form {
   X(DEPTHWISE_BY_INPUT, depthwise_by_input) X(DEPTHWISE_BY_KERNEL, depthwise_by_kernel) X(ADD_PARTS, add_parts) \
   X(SAMPLE, sample) X(SAMPLE_BY_WEIGHT, sample_by_weight) X(SAMPLE_REACH, sample_reach) \
   X(SAMPLE_BY_INPUT, sample_by_input) X(POOL_MAXIMUM, pool_maximum) X(POOL_WINNER, pool_winner) \
-  X(POOL_PICK, pool_pick) X(POOL_UNPICK, pool_unpick) X(POOL_AVERAGE, pool_average) X(POOL_SHARE, pool_share)
+  X(POOL_PICK, pool_pick) X(POOL_UNPICK, pool_unpick) X(POOL_AVERAGE, pool_average) X(POOL_SHARE, pool_share) \
+  X(POOL_LONG_AVERAGE, pool_long_average)
 /* clang-format on */
 
 #define MF_DECLARE_SWEEP(constant, name) MF_SWEEP_##constant,
