@@ -55,7 +55,7 @@ local function check_results(program)
   for _, variable in ipairs(results) do program:check(variable) end
 end
 
-local function build(seed, profile, mode)
+local function compose(seed, profile, mode)
   local random = Random.new(seed * 256 + profile:byte() + (mode.compiled and 128 or 0))
   local program = Program.new(random, mode.compiled or mode.gradient, mode.gradient and random:choice{ "f32", "f64" })
   repeat
@@ -69,6 +69,15 @@ local function build(seed, profile, mode)
   end
   check_results(program)
   return program
+end
+
+-- The evaluator's loops are too varied to gain from LuaJIT's compiler, whose 2022 versions can crash on them.
+local function build(seed, profile, mode)
+  local was_on = jit.status()
+  jit.off()
+  local ok, program = xpcall(compose, debug.traceback, seed, profile, mode)
+  if was_on then jit.on() end
+  return assert(ok and program, program)
 end
 
 --- A program's statements, which use `mf`, `complex` and `check(name, tensor, want)`.

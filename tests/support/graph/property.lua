@@ -18,7 +18,7 @@ function property.declare(it, profile, default_count, mode)
       local script = generate.script(seed, profile, mode or {})
       local ok, err = pcall(assert(loadstring(script, "=script")))
       if not ok then
-        error(("%s\nMOONFUSE_TEST_SEED=%d MOONFUSE_TEST_GRAPHS=1 repeats it, as does this script, with tests/?.lua on the path:\n%s")
+        error(("%s\nMOONFUSE_TEST_SEED=%d MOONFUSE_TEST_GRAPHS=1 repeats it, as does this script:\n%s")
           :format(tostring(err), seed, script), 0)
       end
     end)
