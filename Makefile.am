@@ -293,6 +293,7 @@ moonfuse_SOURCES = \
 # Each is built from the .c file of its name, and linked with all of the library's internals.
 check_PROGRAMS = \
   tests/c/api_test \
+  tests/c/cache_limit_test \
   tests/c/context_test \
   tests/c/cpu_convolution_test \
   tests/c/cpu_libraries_test \
@@ -300,15 +301,18 @@ check_PROGRAMS = \
   tests/c/disk_cache_test \
   tests/c/files_test \
   tests/c/explicit_test \
+  tests/c/fork_test \
   tests/c/gradient_test \
   tests/c/half_test \
   tests/c/host_data_test \
   tests/c/interpreter_loops_test \
+  tests/c/kernel_cache_test \
   tests/c/lua_host_test \
   tests/c/math_sweep_test \
   tests/c/math_test \
   tests/c/monitor_test \
   tests/c/parallel_contexts_test \
+  tests/c/signals_test \
   tests/c/workers_test
 
 # ---- The library ----

@@ -22,7 +22,7 @@ test_files_in() {
 # Whether a file could run differently with MOONFUSE_JIT=off.
 follows_jit() {
   case ${1##*/} in
-  interpreter_* | jit_setting_* | kernel_cache_*) false ;; # they choose for themselves
+  interpreter_* | jit_setting_* | kernel_cache_* | fork_* | signals_*) false ;; # they choose for themselves
   installed_* | large_library_calls_*) false ;; # one has a case with no compiler, and one is about BLAS and FFTW
   nvrtc_* | *machine_code_* | raw_cuda_* | custom_kernel_errors_*) false ;;
   *.lua) ;;

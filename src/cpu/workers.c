@@ -9,12 +9,12 @@
 
 #include "core/error.h"
 #include "core/integers.h"
+#include "core/signals.h"
 
 #include <fenv.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -185,16 +185,12 @@ static void post(mf_workers *workers, const job *job, int threads) {
 
 /* ---- Starting and stopping ---- */
 
-/* Returns 0 or an errno. The host's signals go to the host's threads; faults still reach its handlers. */
+/* Returns 0 or an errno. */
 static int start_threads(mf_workers *workers, int wanted) {
   pthread_attr_t attributes;
   int number = pthread_attr_init(&attributes);
   if (number != 0) return number;
-  sigset_t blocked, previous;
-  sigfillset(&blocked);
-  const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
-  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
-  pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+  MF_WITH_SIGNALS_HELD();
   number = pthread_attr_setstacksize(&attributes, STACK_BYTES);
   while (number == 0 && workers->started < wanted) {
     seat *next = &workers->seats[workers->started + 1];
@@ -202,7 +198,6 @@ static int start_threads(mf_workers *workers, int wanted) {
     number = pthread_create(&next->thread, &attributes, serve, next);
     if (number == 0) workers->started++;
   }
-  pthread_sigmask(SIG_SETMASK, &previous, NULL);
   pthread_attr_destroy(&attributes);
   return number;
 }

@@ -114,6 +114,7 @@ const char *mf_toolkit_root(int choice) {
 }
 
 void mf_toolkit_open(mf_library *library, const char *file_13, const char *file_12, const mf_symbol *wanted) {
+  MF_WITH_SIGNALS_HELD(); /* for any thread that the library starts as it loads */
   const char *const files[] = {file_13, file_12};
   /* CUDA 13's libraries load under an older driver, and then cannot run. */
   int newest = driver.version >= CUDA_13 ? 0 : 1;

@@ -25,6 +25,7 @@ CUresult CUDAAPI cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUeven
   X(cuMemGetInfo) X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) \
   X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
   X(cuLaunchKernel) \
+  X(cuThreadExchangeStreamCaptureMode) \
   X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuGraphCreate) X(cuGraphDestroy) \
   X(cuGraphAddKernelNode) X(cuGraphAddChildGraphNode) X(cuGraphGetNodes) X(cuGraphNodeGetType) \
   X(cuGraphKernelNodeGetAttribute) X(cuGraphInstantiate) X(cuGraphExecDestroy) X(cuGraphLaunch) \

@@ -37,6 +37,9 @@ typedef struct mf_gpu {
   mf_lane *lane;   /* where work goes now */
   CUstream stream; /* that lane's, or `capture_stream` during a capture */
 
+  int entries;                    /* of mf_gpu_enter, not yet left */
+  CUstreamCaptureMode hosts_mode; /* the thread's, until the last of them is */
+
   CUstream capture_stream;        /* made on first use */
   struct mf_gathering *gathering; /* while work is only noted, in the current context; see operations.h */
 

@@ -47,7 +47,10 @@ void mf_gpu_free_after_close(int ordinal, void *data) {
   if (!driver || driver->cuDeviceGet(&device, ordinal) != CUDA_SUCCESS) return;
   if (driver->cuDevicePrimaryCtxRetain(&primary, device) == CUDA_SUCCESS) {
     if (driver->cuCtxPushCurrent(primary) == CUDA_SUCCESS) {
+      CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED; /* as in mf_gpu_enter */
+      driver->cuThreadExchangeStreamCaptureMode(&mode);
       driver->cuMemFree((uintptr_t)data);
+      driver->cuThreadExchangeStreamCaptureMode(&mode);
       driver->cuCtxPopCurrent(&primary);
     }
     driver->cuDevicePrimaryCtxRelease(device);

@@ -1,9 +1,15 @@
 /* Entering a GPU's context, and turning the vendor's statuses into errors. */
 #include "cuda/gpu.h"
 
+/* The host may be capturing a stream of its own, on this thread or another. Outside the relaxed mode, a wait
+ * or a free on our streams would ruin that capture. */
 static bool push_context(mf_context *context, mf_error *error) {
   mf_gpu *gpu = context->state;
-  return MF_GPU_CALL(context, error, cuCtxPushCurrent, gpu->primary);
+  if (!MF_GPU_CALL(context, error, cuCtxPushCurrent, gpu->primary)) return false;
+  if (gpu->entries++ > 0) return true;
+  gpu->hosts_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  gpu->driver->cuThreadExchangeStreamCaptureMode(&gpu->hosts_mode);
+  return true;
 }
 
 bool mf_gpu_enter(mf_context *context, mf_error *error) {
@@ -18,9 +24,12 @@ bool mf_gpu_enter_to_free(mf_context *context) {
 }
 
 void mf_gpu_leave(mf_context *context) {
-  const mf_gpu *gpu = context->state;
+  mf_gpu *gpu = context->state;
+  if (gpu->gathering) return;
+  if (--gpu->entries == 0 && gpu->hosts_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+    gpu->driver->cuThreadExchangeStreamCaptureMode(&gpu->hosts_mode);
   CUcontext popped;
-  if (!gpu->gathering) MF_GPU_CALL(context, NULL, cuCtxPopCurrent, &popped);
+  MF_GPU_CALL(context, NULL, cuCtxPopCurrent, &popped);
 }
 
 static bool is_alive_after(mf_context *context, CUresult status, mf_error *error) {

@@ -81,11 +81,56 @@ static void an_export_outlives_the_last_use_of_its_device(void) {
   managed->deleter(managed);
 }
 
+/* As a finalizer or a deleter may, at any moment. Each object has work behind it that nothing has waited for.
+ */
+static void releasing_leaves_the_hosts_capture_whole(void) {
+  mf_context *context = mf_context_create("cuda", &error), *closed = mf_context_create("cuda", &error);
+  mf_tensor *x = mf_from_host(context, before, MF_F32, (int64_t[]){4}, 1, &error), *doubled = NULL;
+  mf_tensor *shared = mf_from_host(closed, before, MF_F32, (int64_t[]){4}, 1, &error);
+  struct DLManagedTensorVersioned *exported = mf_to_dlpack(shared, &error);
+  mf_context_close(closed);
+  mf_stream *stream = mf_stream_create(context, &error);
+  mf_buffer *buffer = mf_buffer_create(context, 4, MF_F32, false, &error);
+  mf_buffer *pinned = mf_buffer_create(context, 4, MF_F32, true, &error);
+  mf_readback *readback = mf_readback_create(context, &error);
+  mf_fft_plan *plan = mf_fft_plan_create(context, &(mf_fft_description){MF_FFT, MF_F32, 1, {4}, 1}, &error);
+  mf_function *function = mf_trace_begin(context, &error);
+  mf_tensor *traced = mf_binary(MF_ADD, x, x, &error);
+  CHECK(mf_trace_end(function, (const mf_tensor *[]){traced}, 1, &error));
+  mf_profile *profile = mf_profile_start(context, &error);
+  CHECK(mf_function_call(function, &(mf_call_arguments){NULL, 0, NULL, 0}, &doubled, 1, &error) == MF_CALLED);
+  CHECK(plan && mf_buffer_write_buffer(pinned, buffer, stream, &error) &&
+        mf_read_async(x, readback, NULL, &error));
+  mf_event *event = mf_stream_record(stream, &error);
+
+  CUgraph graph = NULL;
+  CHECK(!cuStreamBeginCapture(gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  exported->deleter(exported);
+  mf_profile_release(profile);
+  mf_function_release(function);
+  mf_fft_plan_release(plan);
+  mf_readback_release(readback);
+  mf_event_release(event);
+  mf_buffer_release(pinned);
+  mf_buffer_release(buffer);
+  mf_stream_release(stream);
+  CHECK(mf_reclaim(context, &error));
+  mf_tensor *tensors[] = {x, doubled, traced, shared};
+  for (size_t i = 0; i < sizeof tensors / sizeof *tensors; i++) mf_tensor_release(tensors[i]);
+  mf_context_release(context);
+  mf_context_release(closed);
+  CHECK(!cuStreamEndCapture(gpu.stream, &graph) && !cuGraphDestroy(graph));
+
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  CHECK(!cuThreadExchangeStreamCaptureMode(&mode) && mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
 int main(void) {
   RUN_ALONE(uses_the_hosts_stream_and_leaves_it);
   RUN_ALONE(uses_the_legacy_stream);
   RUN_ALONE(refuses_a_stream_of_another_device_or_of_one_thread);
   RUN_ALONE(a_readback_does_not_wait);
   RUN_ALONE(an_export_outlives_the_last_use_of_its_device);
+  RUN_ALONE(releasing_leaves_the_hosts_capture_whole);
   return check_finish();
 }

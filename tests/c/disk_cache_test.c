@@ -1,11 +1,9 @@
 /* The folder of compiled kernels. Every case works inside one temporary folder. */
-#include "check.h"
 #include "codegen/disk_cache.h"
+#include "host_process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -58,14 +56,6 @@ static bool is_missing(const mf_cache_entry *entry) {
 
 static bool store(const mf_cache_entry *entry, const char *text) {
   return mf_cache_write(entry, text, strlen(text));
-}
-
-static int count_files(const char *folder) {
-  int count = 0;
-  DIR *files = opendir(folder);
-  for (struct dirent *file; files && (file = readdir(files));) count += file->d_name[0] != '.';
-  if (files) closedir(files);
-  return count;
 }
 
 static void creates_private_folders(void) {
@@ -176,11 +166,6 @@ static void is_shared_among_processes(void) {
   CHECK_INTEGER(count_files("raced/for/by/all"), 1);
 }
 
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {
-  (void)status, (void)kind, (void)place;
-  return remove(path);
-}
-
 int main(void) {
   char folder[] = "/tmp/moonfuse-cache-test-XXXXXX";
   root = mkdtemp(folder) ? realpath(folder, NULL) : NULL;
@@ -194,7 +179,7 @@ int main(void) {
   RUN(rejects_any_damaged_byte_or_length);
   RUN(rejects_what_it_did_not_write);
   RUN(is_shared_among_processes);
-  nftw(root, remove_one, 16, FTW_DEPTH | FTW_PHYS);
+  remove_tree(root);
   free(root);
   return check_finish();
 }

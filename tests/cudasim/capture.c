@@ -15,6 +15,7 @@ typedef struct capture {
 } capture;
 
 static capture *captures;
+static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 static capture **link_to(CUstream stream) {
   capture **link = &captures;
@@ -25,6 +26,14 @@ static capture **link_to(CUstream stream) {
 bool sim_is_capturing(CUstream stream) { return *link_to(stream) != NULL; }
 
 static bool is_own(const capture *each) { return pthread_equal(each->thread, pthread_self()); }
+
+/* Whether the capture limits what this thread may do elsewhere. A relaxed one does so here, though not on
+ * hardware, since what escapes it is a mistake of its own thread's. */
+static bool restricts(const capture *each) {
+  if (each->mode == CU_STREAM_CAPTURE_MODE_RELAXED) return is_own(each);
+  if (is_own(each)) return thread_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+  return each->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+}
 
 void sim_invalidate_capture(CUstream stream) {
   if (*link_to(stream)) (*link_to(stream))->is_invalid = true;
@@ -69,8 +78,7 @@ CUresult sim_admit_during_captures(sim_call call) {
   CUresult status = CUDA_SUCCESS;
   for (capture *each = captures; each; each = each->next) {
     bool is_relaxed = each->mode == CU_STREAM_CAPTURE_MODE_RELAXED;
-    bool is_unsafe = starts_with_any(call.function, unsafe) &&
-                     (is_own(each) || each->mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
+    bool is_unsafe = starts_with_any(call.function, unsafe) && restricts(each);
     if (is_unsafe && is_relaxed) {
       sim_report_fatal(call.function, "it takes effect during a capture, and is missing from the graph");
     } else if (is_unsafe ||
@@ -87,7 +95,7 @@ CUresult sim_admit_during_captures(sim_call call) {
 CUresult sim_check_escape(CUcontext context, const char *function, CUstream stream) {
   CUresult status = check_implicit_wait(context, function, stream);
   for (const capture *each = captures; each && !status; each = each->next)
-    if (is_own(each))
+    if (is_own(each) && restricts(each))
       sim_report_fatal(function, "it goes to another stream than the one that this thread is capturing");
   return status;
 }
@@ -117,6 +125,13 @@ void sim_note_cluster(CUstream stream, unsigned blocks) {
 }
 
 /* ---- The driver's functions ---- */
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  CUstreamCaptureMode former = thread_mode;
+  thread_mode = *mode;
+  *mode = former;
+  return CUDA_SUCCESS;
+}
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
   DRIVER_CALL(SIM_NEEDS_CONTEXT);

@@ -44,6 +44,23 @@ describe("the kernel cache", function()
     end)
   end
 
+  it("keeps to its limit, which the environment or mf.config sets", function()
+    local function configured(code)
+      return shell.run(("MOONFUSE_CACHE_LIMIT=1 MOONFUSE_JIT=wait MOONFUSE_CACHE_DIR=%s %s"):format(shell.quote(folder),
+        shell.moonfuse("-e", code, "-e", SCRIPT))).stdout
+    end
+    assert.equal("1\n2 5 8 11 14\t1\n", configured "print(mf.config().cache_limit)")
+    assert.same({}, shell.list(folder))
+    shell.write(("%s/%s.mfkernel"):format(folder, ("0"):rep(32)), ("x"):rep(2 ^ 22))
+    assert.equal("2 5 8 11 14\t1\n", configured "mf.config { cache_limit = 2 ^ 22 }")
+    assert.same({ 1, 0 }, { #shell.list(folder), compiles() })
+  end)
+
+  it("refuses a limit that is no number of bytes", function()
+    assert.matches("MOONFUSE_CACHE_LIMIT must be", shell.run("MOONFUSE_CACHE_LIMIT=1G " .. command()).stderr)
+    assert.matches("cache_limit must be", shell.run(shell.moonfuse("-e", "mf.config { cache_limit = -1 }")).stderr)
+  end)
+
   it("is filled by several processes at once", function()
     local result = shell.run(("%s & "):format(command()):rep(3) .. "wait")
     assert.same({ 3, "" }, { select(2, result.stdout:gsub("2 5 8 11 14", "")), result.stderr })

@@ -54,7 +54,7 @@ run_file() {
 # Custom kernels on the CPU are compiled on the host, and binutils comes with the compiler.
 needs_compiler() {
   grep -qw nm "$1" && return
-  grep -qE 'mf\.kernel\b|mf_custom_kernel_' "$1" && { [[ $MOONFUSE_DEVICE == cpu ]] || grep -qw cpu "$1"; }
+  grep -qE 'mf\.kernel\b|mf_custom_kernel_|mf_locate_compiler|support\.objects|host_workload' "$1" && { [[ $MOONFUSE_DEVICE == cpu ]] || grep -qw cpu "$1"; }
 }
 
 # start_file LABEL FILE [WRAPPER...]: as soon as a core is free.
