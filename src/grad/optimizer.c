@@ -114,7 +114,9 @@ static bool begin(mf_call *call, const char *op, const mf_optimizer *optimizer, 
 
 static bool check_beside(const mf_call *call, const mf_optimizer *optimizer, const mf_tensor *x) {
   mf_call pair;
-  return MF_BEGIN(&pair, call->op, call->b.error, optimizer->state[0], x);
+  bool valid = MF_BEGIN(&pair, call->op, call->b.error, optimizer->state[0], x);
+  mf_builder_finish(&pair.b); /* a trace may have captured it */
+  return valid;
 }
 
 static bool check_tensors(mf_call *call, const mf_optimizer *optimizer, const mf_tensor *const *tensors,

@@ -99,7 +99,9 @@ bool mf_read_element(const mf_tensor *x, const int64_t *indices, int ndim, void 
 static mf_node *moved(mf_call *call, const mf_tensor *source, mf_dtype dtype) {
   if (!source->node || source->context == call->b.context) return mf_operand_as(call, source, dtype, "data");
   mf_call from = {.b = {source->context, call->b.error, NULL}, .op = call->op, .origin = source->origin};
-  if (!mf_admit(&from, source)) return NULL;
+  bool is_admitted = mf_admit(&from, source);
+  mf_builder_finish(&from.b); /* a trace may have captured it */
+  if (!is_admitted) return NULL;
   mf_node *node = source->node;
   if (mf_kind_of(dtype) >= MF_KIND_FLOAT && mf_node_is_tracked(source->context, node))
     return MF_NO_NODE(MF_REFUSE(call, MF_UNSUPPORTED, "{}; move the parameters first, or use stop_gradient",

@@ -344,6 +344,22 @@ describe("a compiled function", function()
     expect.close(w, expected:totable(), 1e-5)
   end)
 
+  it("leaves no node behind for what an optimiser or a move captured", function()
+    local context = mf.context {}
+    local params, x = { mf.ones({ 2 }, { device = context }):eval() }, mf.ones({ 2 }, { device = context }):eval()
+    local optimizer = mf.optim.sgd(params, { lr = 0.5 })
+    local step = mf.compile(function() optimizer:step { x } end)
+    local function trace()
+      step:prepare()
+      step:reset()
+      assert.is_false(pcall(mf.compile(function(_) return x:to(mf.device()) end), params[1]))
+      collectgarbage()
+      collectgarbage()
+      return context:stats().graph_bytes
+    end
+    assert.equal(trace(), trace())
+  end)
+
   it("runs in place inside another, and under grad", function()
     local n = mf.variable("n", 1, 8)
     local mean = mf.compile(function(x) return x:sum() / n end, { shapes = { { n } } })
