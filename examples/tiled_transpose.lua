@@ -50,4 +50,4 @@ local wrong = y:ne(x:t()):sum():item()
 print(("%d x %d on %s: %.3f ms, %.1f GB/s"):format(
   rows, columns, mf.device(), 1000 * seconds, 2 * 4 * rows * columns / seconds / 1e9))
 print(("%d elements differ from x:t()"):format(wrong))
-if wrong > 0 then os.exit(1) end
+if wrong > 0 then os.exit(1, true) end

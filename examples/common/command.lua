@@ -7,7 +7,7 @@ local command = {}
 ---@param problem string
 function command.refuse(usage, problem)
   io.stderr:write(problem, "\n", usage, "\n")
-  os.exit(2)
+  os.exit(2, true)
 end
 
 --- The value of a positional argument, or nil if it was left out.
@@ -57,7 +57,7 @@ function command.parse(usage, known, arguments)
       operands[#operands + 1] = word
     elseif name == "help" then
       print(usage)
-      os.exit(0)
+      os.exit(0, true)
     else
       if not known[name] then command.refuse(usage, "there is no option " .. word) end
       if not waiting[1] then command.refuse(usage, "a value must follow " .. word) end
@@ -74,7 +74,7 @@ function command.run(main)
   local succeeded, problem = pcall(main)
   if succeeded then return end
   io.stderr:write(mf.is_error(problem) and problem.code .. ": " .. problem.message or tostring(problem), "\n")
-  os.exit(1)
+  os.exit(1, true)
 end
 
 return command

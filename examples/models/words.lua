@@ -5,6 +5,8 @@ local ffi = require "ffi"
 ffi.cdef [[
   void *pcre2_compile_8(const char *pattern, size_t length, uint32_t options, int *code, size_t *offset, void *context);
   void *pcre2_match_data_create_8(uint32_t pairs, void *context);
+  void pcre2_code_free_8(void *regex);
+  void pcre2_match_data_free_8(void *match);
   int pcre2_match_8(void *regex, const char *text, size_t length, size_t start, uint32_t options, void *match,
                     void *context);
   size_t *pcre2_get_ovector_pointer_8(void *match);
@@ -24,7 +26,12 @@ local regex = pcre.pcre2_compile_8(PATTERN, #PATTERN, UTF, ffi.new("int[1]"), ff
 local match = pcre.pcre2_match_data_create_8(1, nil)
 assert(regex ~= nil and match ~= nil, "PCRE2 could not compile the tokenizer's pattern")
 
-local words = {}
+-- Not ffi.gc, whose finalizers a closing state runs only after it has unloaded the library.
+local words = { finalizer = newproxy(true) }
+getmetatable(words.finalizer).__gc = function()
+  pcre.pcre2_match_data_free_8(match)
+  pcre.pcre2_code_free_8(regex)
+end
 
 --- Every character is in exactly one of the words.
 ---@param text string

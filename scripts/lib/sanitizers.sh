@@ -44,7 +44,7 @@ $output"
 build_sanitized() {
   local folder=$1 flags="-O0 -gline-tables-only -fno-openmp-simd -Wno-bitwise-instead-of-logical $2"
   if [[ -f $folder/flags && $(<"$folder/flags") != "$flags" ]]; then rm -r "$folder"; fi
-  locked configure_folder "$folder" CC=clang CXX=clang++ CFLAGS="$flags" CXXFLAGS="$flags"
+  locked configure_folder "$folder" CC=clang CFLAGS="$flags" CXX="clang++ $flags"
   echo "$flags" >"$folder/flags"
   locked make_in "$folder" --silent "${@:3}"
 }

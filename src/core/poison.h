@@ -5,13 +5,7 @@
 
 #include "core/context.h"
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define MF_ADDRESS_SANITIZER
-#endif
-#endif
-
-#if defined(MF_ADDRESS_SANITIZER) || defined(__SANITIZE_ADDRESS__)
+#ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 
 /* Of `capacity` bytes at `data`, only the first `bytes` may be touched. */

@@ -60,7 +60,8 @@ describe("the moonfuse command", function()
     end)
 
     it("until os.exit, whose status it keeps", function()
-      assert.same({ status = 7, stdout = "", stderr = "" }, run("-e", "x = mf.ones(3):eval(); os.exit(7)"))
+      local result = run_line(shell.MAY_LEAK .. shell.moonfuse("-e", "x = mf.ones(3):eval(); os.exit(7)"))
+      assert.same({ status = 7, stdout = "", stderr = "" }, result)
     end)
   end)
 

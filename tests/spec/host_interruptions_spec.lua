@@ -102,6 +102,7 @@ describe("a finalizer that releases an operand", function()
   end)
 end)
 
+-- The call that is cut short may leak what it was making.
 describe("a hook's error at any instruction", function()
   -- One kind of budget raises once. The other goes on raising, so that a script cannot catch it and carry on.
   local function leaves_usable(stride, work)
@@ -135,7 +136,7 @@ describe("a hook's error at any instruction", function()
       freed:free()
       collectgarbage()
       print(not pcall(mf.neg, freed) and mf.stats().bytes_in_use <= before)
-    ]], POISON))
+    ]], shell.MAY_LEAK .. POISON))
   end
 
   it("of an operation, a scope and a sweep leaves the module usable", function()
@@ -167,7 +168,7 @@ describe("a hook's error at any instruction", function()
       local function verify(succeeded, result) assert(not succeeded and result == "over budget", tostring(result)) end
       at_every_instruction(13, function() return mf.compile(double) end, function() error("over budget", 0) end, verify)
       print(mf.compile(double)(mf.tensor { 2 })[1])
-    ]]))
+    ]], shell.MAY_LEAK))
   end)
 
   it("of loading the module lets it be loaded again", function()
@@ -176,7 +177,7 @@ describe("a hook's error at any instruction", function()
       at_every_instruction(1999, open, function() error("over budget", 0) end, function() end)
       print(open().tensor { 1, 2 }[2])
     ]]
-    local result = shell.run("luajit -e " .. shell.quote(script))
+    local result = shell.run(shell.MAY_LEAK .. "luajit -e " .. shell.quote(script))
     assert.same({ status = 0, stdout = "2\n", stderr = "" }, result)
   end)
 end)

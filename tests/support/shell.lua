@@ -1,6 +1,9 @@
 -- Running programs, and folders for them to run in.
 local shell = {}
 
+--- Goes before a command that may leak, or that leaves its Lua state open, whose heap LeakSanitizer cannot see.
+shell.MAY_LEAK = "LSAN_OPTIONS=detect_leaks=0 "
+
 function shell.quote(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
 end
