@@ -120,7 +120,7 @@ enum { MF_BLOCK = 512, MF_LANES = 32, MF_SUBTOTAL_TERMS = MF_BLOCK / MF_LANES };
 
 // Written out eight lanes at a time, so that they stay in registers.
 #define MF_BLOCK_REDUCTION(NAME, V, COMBINE, IDENTITY) \
-  static V NAME(V *terms, mf_index count) { \
+  static V NAME(V terms[], mf_index count) { \
     V lanes[MF_LANES] __attribute__((aligned(64))); \
     if (count % MF_LANES) { \
       _Pragma("omp simd") for (int l = 0; l < MF_LANES; l++) terms[count + l] = IDENTITY; \

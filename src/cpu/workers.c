@@ -227,7 +227,10 @@ static bool provide(mf_workers **workers, int limit, int wanted, mf_error *error
     mf_workers_stop(*workers);
     *workers = create(limit);
   }
-  if (!*workers) return mf_fail_host_memory(error, sizeof(mf_workers));
+  if (!*workers) {
+    mf_fail_host_memory(error, sizeof(mf_workers));
+    return false;
+  }
   int number = (*workers)->started < wanted ? start_threads(*workers, wanted) : 0;
   if (number == 0) return true;
   mf_workers_stop(*workers);
