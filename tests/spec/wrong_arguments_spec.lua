@@ -194,6 +194,13 @@ describe("the sweep", function()
     assert.matches("with 2.device = 0 / 0 raised .*not an error table", complaint)
   end)
 
+  it("can make each wrong value, so that no error comes from that", function()
+    for _, value in ipairs(WRONG) do value.make() end
+    for kind in pairs(public.objects) do
+      for _, value in ipairs(values.of_kind(kind)) do assert.is_userdata(value.make()) end
+    end
+  end)
+
   it("notices an error that names another call", function()
     assert.matches("names another call", select(2, attempt(mf.ones_like)))
   end)
