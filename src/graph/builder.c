@@ -203,6 +203,8 @@ mf_node *mf_build_reduce(mf_builder *b, mf_primitive op, mf_node *x, unsigned ax
 
 mf_node *mf_build_gather(mf_builder *b, mf_node *x, mf_node *indices, int axis) {
   if (!x || !indices) return NULL;
+  /* Only a trace indexes into nothing, and then it checks at each call that there is no index. */
+  if (x->numel == 0) return mf_build_constant(b, mf_element_of(0), x->dtype, indices->ndim, indices->shape);
   return with_op(
       mf_build(b, MF_NODE_GATHER, x->dtype, indices->ndim, indices->shape, 2, (mf_node *[]){x, indices}), 0,
       (unsigned)axis);
@@ -211,7 +213,7 @@ mf_node *mf_build_gather(mf_builder *b, mf_node *x, mf_node *indices, int axis) 
 mf_node *mf_build_scatter(mf_builder *b, mf_primitive op, mf_node *base, mf_node *indices, mf_node *values,
                           int axis) {
   if (!base || !indices || !values) return NULL;
-  if (values->numel == 0) return base;
+  if (values->numel == 0 || base->numel == 0) return base;
   return with_op(mf_build(b, MF_NODE_SCATTER, base->dtype, base->ndim, base->shape, 3,
                           (mf_node *[]){base, indices, values}),
                  op, (unsigned)axis);

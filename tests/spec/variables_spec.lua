@@ -217,3 +217,17 @@ describe("a variable", function()
     assert.matches("[n] with [2*n-1]", raised.message, 1, true)
   end)
 end)
+
+describe("an empty tensor, indexed by a variable number of indices,", function()
+  local n = mf.variable("n", 0, 8)
+
+  for op, f in pairs { take = mf.take, gather = mf.gather, embedding = nn.embedding } do
+    it("takes none and refuses any, in " .. op, function()
+      local empty = mf.ones(op == "embedding" and { 0, 2 } or { 0 })
+      local compiled = mf.compile(function(indices) return f(empty, indices) end, { shapes = { { n } } })
+      assert.same(empty:shape(), compiled(mf.ones({ 0 }, { dtype = "i64" })):shape())
+      local two = mf.ones({ 2 }, { dtype = "i64" })
+      expect.error("INDEX_OUT_OF_BOUNDS", { op = op, size = 0 }, function() compiled(two) end)
+    end)
+  end
+end)
