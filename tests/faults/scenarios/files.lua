@@ -30,14 +30,18 @@ end
 local function saving(name, make, options, cuda)
   local own_folder = folders.make(name)
   local path = own_folder .. "/" .. name
+  local is_saved
   local function check()
+    if is_saved then return end
     assert(shell.read(path) == "older", "the older file has changed")
     assert(os.remove(path))
     folders.require_empty(own_folder)
   end
   local function body(step)
     shell.write(path, "older")
+    is_saved = false
     step(mf.save, path, make(), options)
+    is_saved = true
     return in_order((mf.load(path)))
   end
   return { name = "saving " .. name, cpu = faults_for(name), cuda = cuda or "", after_failure = check, body = body }
