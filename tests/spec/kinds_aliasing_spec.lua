@@ -53,7 +53,10 @@ local WAYS = {
 local SHAPE = { 37, 37 }
 
 for _, family in ipairs(catalogue.families) do
-  local cases = catalogue.select(family)
+  -- Of the libraries, only the transforms destroy their input.
+  local cases = catalogue.select(family, function(case)
+    return catalogue.is_wide or case.is_sample or family == "transforms"
+  end)
   describe(family .. " match their definitions when the", function()
     for _, way in ipairs(#cases > 0 and WAYS or {}) do
       if catalogue.is_wide or way.is_sample then

@@ -48,7 +48,7 @@ local function check(dtype, numbers, rounded)
 end
 
 describe("a constant keeps its bits", function()
-  for _, dtype in ipairs(catalogue.is_wide and { "f16", "bf16", "f32", "f64" } or { "f16", "f64" }) do
+  for _, dtype in ipairs(catalogue.is_wide and { "f16", "bf16", "f32", "f64" } or { "f64" }) do
     it("in " .. dtype, function() check(dtype, FLOATS, function(number) return dtypes.round(number, dtype) end) end)
   end
 

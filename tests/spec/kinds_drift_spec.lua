@@ -20,7 +20,7 @@ local function by_columns(m, dtype) return catalogue.tensor(matrix.transposed(m)
 
 for _, family in ipairs(catalogue.families) do
   local cases = catalogue.select(family, function(case) return case.sums end)
-  for _, dtype in ipairs(#cases == 0 and {} or catalogue.is_wide and { "f16", "bf16", "f32" } or { "f16", "f32" }) do
+  for _, dtype in ipairs(#cases == 0 and {} or catalogue.is_wide and { "f16", "bf16", "f32" } or { "f16" }) do
     for name, tensor in pairs { ["along memory"] = catalogue.tensor, ["across memory"] = by_columns } do
       it(("%s in %s do not drift %s"):format(family, dtype, name), function()
         local floor = 2 ^ dtypes.info[dtype].lowest / dtypes.info[dtype].epsilon

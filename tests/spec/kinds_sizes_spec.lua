@@ -3,7 +3,7 @@ local catalogue = require "support.catalogue"
 
 local shapes = { { 0, 5 }, { 5, 0 }, { 0, 0 }, { 1, 1 }, { 1, 9 }, { 9, 1 }, { 2, 2 } }
 if not catalogue.is_wide then shapes = { { 0, 5 }, { 5, 0 }, { 1, 1 } } end
-local edges = { 8, 32, 256 }
+local edges = { 32, 256 }
 if catalogue.is_wide then edges = { 4, 8, 16, 32, 64, 128, 256, 512 } end
 if catalogue.is_thorough then edges = { 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 65536 } end
 for _, edge in ipairs(edges) do

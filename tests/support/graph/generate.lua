@@ -2,6 +2,7 @@
 local Program = require "support.graph.program"
 local Random = require "support.graph.random"
 local operands = require "support.graph.operands"
+local uncompiled = require "support.uncompiled"
 local values = require "support.values"
 
 local generate = {}
@@ -55,7 +56,7 @@ local function check_results(program)
   for _, variable in ipairs(results) do program:check(variable) end
 end
 
-local function compose(seed, profile, mode)
+local function build(seed, profile, mode)
   local random = Random.new(seed * 256 + profile:byte() + (mode.compiled and 128 or 0))
   local program = Program.new(random, mode.compiled or mode.gradient, mode.gradient and random:choice{ "f32", "f64" })
   repeat
@@ -71,18 +72,9 @@ local function compose(seed, profile, mode)
   return program
 end
 
--- The evaluator's loops are too varied to gain from LuaJIT's compiler, whose 2022 versions can crash on them.
-local function build(seed, profile, mode)
-  local was_on = jit.status()
-  jit.off()
-  local ok, program = xpcall(compose, debug.traceback, seed, profile, mode)
-  if was_on then jit.on() end
-  return assert(ok and program, program)
-end
-
 --- A program's statements, which use `mf`, `complex` and `check(name, tensor, want)`.
 function generate.source(seed, profile)
-  return table.concat(build(seed, profile, {}).lines, "\n") .. "\n"
+  return table.concat(uncompiled(build, seed, profile, {}).lines, "\n") .. "\n"
 end
 
 local SCRIPT = [[
@@ -98,7 +90,7 @@ local GRADIENT_TOLERANCES = { f32 = 2e-5, f64 = 1e-11 }
 --- A script that checks itself. `mode` is `{compiled=, gradient=}`, for a program that runs under `mf.compile`,
 --- `mf.value_and_grad` or both.
 function generate.script(seed, profile, mode)
-  local program, inputs = build(seed, profile, mode), {}
+  local program, inputs = uncompiled(build, seed, profile, mode), {}
   for _, variable in ipairs(program.variables) do
     if variable.input then
       local input = Program.describe(variable.input)
