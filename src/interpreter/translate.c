@@ -69,7 +69,9 @@ static mf_operation operation_for(const translator *t, int id, mf_opcode opcode,
 
 static int32_t produce(translator *t, mf_operation operation) {
   bool is_view = operation.opcode == MF_DO_TOTALS || operation.opcode == MF_DO_AIM;
-  bool is_kept = operation.opcode == MF_DO_LOAD && (t->instrs[operation.id].flags & MF_IS_KEPT);
+  /* After a line of several runs, a register would hold only the last. */
+  bool is_kept =
+      operation.opcode == MF_DO_LOAD && (t->instrs[operation.id].flags & MF_IS_KEPT) && t->has_whole_lines;
   operation.out =
       new_register(t, (mf_register){0, operation.width, operation.phase == MF_PER_BLOCK, is_kept, is_view});
   add(t, operation);

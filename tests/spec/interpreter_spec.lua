@@ -140,6 +140,14 @@ describe("the interpreter gives the bits of compiled code for", function()
     same(function() return { (x:roll({ 3, -7 }, { 2, 3 }) * x):sum { 2, 3 }, x:pad(2):sum() } end)
   end)
 
+  it("a column's own operand, beside one that has a breakpoint in only some rows", function()
+    local x, weights = normal { 120 }, normal { 20 }
+    same(function()
+      local terms = x:roll(3, 1):reshape { 6, 20 } * weights:flip(1)
+      return { terms:sum(1) + terms:max(1) + terms:min(1) }
+    end)
+  end)
+
   it("stencils, edges and strides", function()
     local x, points = normal { 150, 1030 }, normal { 50001, 3 }
     same(function()
