@@ -32,7 +32,6 @@ static inline bool mf_call_for(mf_call *call, const char *op, mf_context *contex
 /* MF_DEVICE_MISMATCH or MF_USE_AFTER_FREE unless `context`, that of the operand, is the call's. */
 bool mf_check_same_context(mf_call *call, const mf_context *context, const char *operand);
 /* MF_UNSUPPORTED inside a compiled function, where work would happen once and never be replayed. */
-/* MF_UNSUPPORTED during a trace. */
 bool mf_check_may_queue(mf_call *call);
 bool mf_check_length(mf_call *call, const char *operand, int64_t expected, int64_t actual);
 /* MF_ALLOCATION_OVERFLOW unless the product of the positive sizes, in elements of `dtype`,

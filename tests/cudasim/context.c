@@ -15,8 +15,6 @@ CUcontext sim_context_of(CUdevice device) {
   return device >= 0 && device < sim_get_settings()->devices ? &contexts[device] : NULL;
 }
 
-CUdevice sim_device_of(CUcontext context) { return (CUdevice)(context - contexts); }
-
 /* ---- Counting calls ---- */
 
 static struct tally {

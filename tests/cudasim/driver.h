@@ -69,7 +69,6 @@ void sim_report_leaks(CUcontext context, const char *function);
 
 /* NULL if there is no such GPU. */
 CUcontext sim_context_of(CUdevice device);
-CUdevice sim_device_of(CUcontext context);
 
 /* ---- stream.c ---- */
 
