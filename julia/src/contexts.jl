@@ -123,13 +123,15 @@ end
 device!(f, device::Device) = with(f, SCOPED_DEVICE => @named :device! resolve_device(device))
 
 """
-    configure!(; device, threads, memory_limit, cache_dir, jit, tf32)
+    configure!(; device, threads, memory_limit, cache_dir, cache_limit, jit, tf32)
 
-Changes the settings of a device, by default the current one. `memory_limit` is in bytes, with 0 for none. `jit` is
-`:auto`, `:wait` or `:off`. `tf32` lets `Float32` products on a GPU round their inputs.
+Changes the settings of a device, by default the current one. `memory_limit`, and `cache_limit` for the kernels on
+disk, are in bytes, with 0 for none. `jit` is `:auto`, `:wait` or `:off`. `tf32` lets `Float32` products on a GPU round
+their inputs.
 """
 function configure!(; device::Device=nothing, threads::Union{Integer,Nothing}=nothing,
                     memory_limit::Union{Integer,Nothing}=nothing, cache_dir::Union{AbstractString,Nothing}=nothing,
-                    jit::Union{Symbol,AbstractString,Nothing}=nothing, tf32::Union{Bool,Nothing}=nothing)::Nothing
-    return apply_settings(device, threads, memory_limit, cache_dir, jit, tf32)
+                    cache_limit::Union{Integer,Nothing}=nothing, jit::Union{Symbol,AbstractString,Nothing}=nothing,
+                    tf32::Union{Bool,Nothing}=nothing)::Nothing
+    return apply_settings(device, threads, memory_limit, cache_dir, cache_limit, jit, tf32)
 end

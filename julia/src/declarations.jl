@@ -154,6 +154,8 @@ mf_context_stats(context) =
     @ccall library.mf_context_stats(context::Ptr{mf_context})::Ptr{mf_stats}
 mf_context_threads(context) =
     @ccall library.mf_context_threads(context::Ptr{mf_context})::Cint
+mf_context_cache_limit(context) =
+    @ccall library.mf_context_cache_limit(context::Ptr{mf_context})::Int64
 mf_context_set_origin(context, origin, error) =
     @ccall gc_safe=true library.mf_context_set_origin(context::Ptr{mf_context}, origin::Cint, error::Ptr{mf_error})::Bool
 mf_context_set_threads(context, threads, error) =
@@ -162,6 +164,8 @@ mf_context_set_memory_limit(context, bytes, error) =
     @ccall gc_safe=true library.mf_context_set_memory_limit(context::Ptr{mf_context}, bytes::Int64, error::Ptr{mf_error})::Bool
 mf_context_set_cache_dir(context, path, error) =
     @ccall gc_safe=true library.mf_context_set_cache_dir(context::Ptr{mf_context}, path::Cstring, error::Ptr{mf_error})::Bool
+mf_context_set_cache_limit(context, bytes, error) =
+    @ccall gc_safe=true library.mf_context_set_cache_limit(context::Ptr{mf_context}, bytes::Int64, error::Ptr{mf_error})::Bool
 mf_context_set_jit(context, mode, error) =
     @ccall gc_safe=true library.mf_context_set_jit(context::Ptr{mf_context}, mode::Cstring, error::Ptr{mf_error})::Bool
 mf_context_set_tf32(context, allowed, error) =

@@ -4,7 +4,7 @@
 abstract type Handle end
 
 """
-    Context(device=Moonfuse.device(); threads, memory_limit, cache_dir, jit, tf32)
+    Context(device=Moonfuse.device(); threads, memory_limit, cache_dir, cache_limit, jit, tf32)
 
 A device with a memory pool and a stream of its own. It goes wherever a device's name does. Tasks take turns in one
 context, and run in parallel in separate ones. It lasts until `close`, which frees all of its arrays.

@@ -1,10 +1,11 @@
 # Running work, and looking at what runs.
 
-function apply_settings(device::Device, threads, memory_limit, cache_dir, jit, tf32)::Nothing
+function apply_settings(device::Device, threads, memory_limit, cache_dir, cache_limit, jit, tf32)::Nothing
     context = @named :configure! resolve_device(device)
     @operation :configure! context begin
         threads === nothing || @check context mf_context_set_threads(context, raw(threads))
         cache_dir === nothing || @check context mf_context_set_cache_dir(context, c_string("cache_dir", cache_dir))
+        cache_limit === nothing || @check context mf_context_set_cache_limit(context, raw(cache_limit))
         jit === nothing || @check context mf_context_set_jit(context, c_string("jit", jit))
         tf32 === nothing || @check context mf_context_set_tf32(context, tf32)
         if memory_limit !== nothing

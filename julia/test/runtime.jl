@@ -20,7 +20,9 @@ end
     @test Moonfuse.device(MFArray(x; device="cpu")) == "cpu" && MFArray(x; device=:cpu) == x
     @test fails(() -> Moonfuse.device!("cuda:99"), :DEVICE_UNAVAILABLE; op="device!")
     @test fails(() -> Moonfuse.configure!(; threads=0), :INVALID_ARGUMENT; op="configure!")
-    context = Moonfuse.Context()
+    @test fails(() -> Moonfuse.Context(; cache_limit=-1), :INVALID_ARGUMENT; op="Context")
+    context = Moonfuse.Context(; cache_limit=0)
+    @test Moonfuse.C.mf_context_cache_limit(context) == 0
     y = Moonfuse.device!(() -> Moonfuse.ones(5, 6), context)
     @test fails(() -> x .+ y, :DEVICE_MISMATCH)
     @test copyto!(y, x) == x && compile(() -> 2y)() == 2x
