@@ -40,9 +40,8 @@ function initial_state(n::Int)::Tuple{Field,Field}
     middle = cld(cells, 2)
     drops[middle:middle, middle] .= 1
     drops = drops[cell, cell]
-    # From 0.2 up to 0.3, rounded as Lua's `uniform` does it.
-    half = 0.05f0 .* random_by_rows(n)
-    return (1 .- 0.5f0 .* drops, drops .* min.(half .+ 0.2f0 .+ half, prevfloat(0.3f0)))
+    strengths = min.(0.2f0 .+ 0.1f0 .* random_by_rows(n), prevfloat(0.3f0))
+    return (1 .- 0.5f0 .* drops, drops .* strengths)
 end
 
 "Colours levels from 0 to 1, as (height, width, 3)."
