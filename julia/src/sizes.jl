@@ -103,8 +103,6 @@ function Base.Int(n::Size)
     return is_symbolic(size) ? @named(:Int, fixed(resolve_device(nothing), size)) : size
 end
 
-const SizeOrInteger = Union{Size,Base.BitInteger64}
-
 for (A, B) in ((Size, Size), (Size, Base.BitInteger64), (Base.BitInteger64, Size))
     @eval begin
         Base.:+(a::$A, b::$B) = Formula(1, a, b)
