@@ -69,6 +69,8 @@ mf_node *mf_build_view(mf_builder *b, mf_node *x, const mf_view *requested) {
   if (x->numel == 0)
     return mf_build(b, MF_NODE_UNWRITTEN, x->dtype, requested->ndim, requested->shape, 0, NULL);
   mf_view view = *requested;
+  /* A fixed part of a symbolic view lies within the input only in calls that pass the trace's checks. */
+  bool is_traced = x->trace != 0;
   normalise(b->context, &view, x);
   if (x->kind == MF_NODE_VIEW && !has_edges(view.maps, x->ndim)) {
     mf_view_compose(b->context, &view, x->maps, x->inputs[0]->ndim);
@@ -79,7 +81,7 @@ mf_node *mf_build_view(mf_builder *b, mf_node *x, const mf_view *requested) {
   mf_node *node = mf_build(b, MF_NODE_VIEW, x->dtype, view.ndim, view.shape, 1, &x);
   for (int d = 0; node && d < x->ndim; d++) {
     node->maps[d] = view.maps[d];
-    if (mf_is_symbolic(view.maps[d].start)) node->trace = b->context->traces;
+    if (is_traced || mf_is_symbolic(view.maps[d].start)) node->trace = b->context->traces;
   }
   return node;
 }

@@ -240,7 +240,7 @@ static mf_node *clip(mf_call *call, const mf_tensor *x, const mf_tensor *low, co
     if (!mf_broadcast_together(call, nodes, 2)) return NULL;
     result = combine(&call->b, is_high ? MF_P_MIN : MF_P_MAX, nodes[0], nodes[1]);
     /* As in PyTorch, no gradient reaches a value that equals a bound given as a number. */
-    if (result && !bound->node && mf_node_is_tracked(call->b.context, result))
+    if (result && (!bound->node || bound->is_weak) && mf_node_is_tracked(call->b.context, result))
       result = choose(&call->b, combine(&call->b, MF_P_EQ, nodes[0], nodes[1]), nodes[1], result);
   }
   return result;

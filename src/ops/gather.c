@@ -84,7 +84,8 @@ mf_node *mf_checked_indices(mf_call *call, const mf_tensor *indices, int64_t siz
     return mf_check_index(call, (int64_t)node->words[0], size, &index) ? mf_build_size(&call->b, index, node)
                                                                        : NULL;
   }
-  if (node->trace || mf_is_symbolic(size)) return traced_indices(call, node, size, indices->is_weak);
+  if (node->trace || mf_is_symbolic(size))
+    return traced_indices(call, node, size, indices->is_weak && node->ndim == 0);
   if (literal ? !check_on_host(call, literal->data, literal->storage, literal->numel, size)
               : !check_stored(call, node, size))
     return NULL;

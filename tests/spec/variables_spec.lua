@@ -231,3 +231,26 @@ describe("an empty tensor, indexed by a variable number of indices,", function()
     end)
   end
 end)
+
+describe("a compiled function, as the plain code does,", function()
+  local n = mf.variable("n", 0, 8)
+
+  it("refuses a fixed index that only too long a slice would have", function()
+    local third = mf.compile(function() return mf.tensor { 1, 2 }:slice(1, 1, n)[3] end, { shapes = { n } })
+    expect.error("INDEX_OUT_OF_BOUNDS", { op = "index", index = 3, size = 2 }, function() third(2) end)
+    expect.error("INDEX_OUT_OF_BOUNDS", { op = "slice", index = 3, size = 2 }, function() third(3) end)
+  end)
+
+  it("counts from the end only with a lone number, and not in a list", function()
+    local x = mf.tensor { 5, 6 }
+    expect.equal(mf.compile(function(i) return x:take(i) end)(-1), 6)
+    local listed = mf.compile(function(i) return x:take { 1, i } end)
+    expect.equal(listed(2), { 5, 6 })
+    expect.error("INDEX_OUT_OF_BOUNDS", { op = "take", index = -1 }, function() listed(-1) end)
+  end)
+
+  it("gives no gradient to a value that equals a number which clips it", function()
+    local slope = mf.grad(function(x, low) return x:clip(low):sum() end)
+    expect.equal(mf.compile(slope)(mf.tensor { 1, 2, 3 }, 2), { 0, 0, 1 })
+  end)
+end)
