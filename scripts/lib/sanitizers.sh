@@ -1,8 +1,6 @@
 # shellcheck shell=bash
 # Building with clang's sanitizers, and collecting what they report from every process.
-: "${root:?}" "${build_dir:?}"
-
-sanitized_dir=$build_dir/sanitize
+: "${root:?}"
 
 address_runtime() {
   clang -print-file-name="libclang_rt.asan-$(uname -m).so"
@@ -76,14 +74,14 @@ collect_reports() {
   trap 'rm -rf "$scratch"' EXIT
   chmod 755 "$scratch"
   mkdir -m 1777 "$scratch/reports"
-  cp "$root"/tests/sanitize/*.supp "$scratch"
+  cp "$root/tests/sanitize/leaks.supp" "$scratch"
   local common
   common="log_path='$scratch/reports/report':log_exe_name=1:allocator_may_return_null=1"
   common+=":external_symbolizer_path='$(command -v llvm-symbolizer)'"
   export ASAN_OPTIONS=$common:detect_leaks=1:detect_stack_use_after_return=1:quarantine_size_mb=64
   export LSAN_OPTIONS="suppressions='$scratch/leaks.supp':print_suppressions=0"
   export UBSAN_OPTIONS=$common:print_stacktrace=1
-  export TSAN_OPTIONS="$common:suppressions='$scratch/races.supp':atexit_sleep_ms=0"
+  export TSAN_OPTIONS="$common:atexit_sleep_ms=0"
 }
 
 # Prints the reports so far, and fails if there was one. A refused allocation is only a warning.

@@ -20,6 +20,9 @@ ffi.cdef [[
 
 local C, RLIMIT_AS = ffi.C, 9
 
+-- A sanitizer pads every frame, and keeps freed memory aside.
+local SLACK = os.getenv("MOONFUSE_TEST_SANITIZED") and 8 or 1
+
 local confined = {}
 
 --- Calls `f` while this process may map only so many more bytes. An absolute cap would not suit the simulator or a
@@ -28,7 +31,7 @@ function confined.with_memory(bytes, f)
   local mapped = 1024 * tonumber(shell.read("/proc/self/status"):match("VmSize:%s*(%d+)"))
   local before = ffi.new("uint64_t[2]")
   assert(C.confined_get_limit(RLIMIT_AS, before) == 0)
-  assert(C.confined_set_limit(RLIMIT_AS, ffi.new("uint64_t[2]", mapped + bytes, before[1])) == 0)
+  assert(C.confined_set_limit(RLIMIT_AS, ffi.new("uint64_t[2]", mapped + SLACK * bytes, before[1])) == 0)
   local succeeded, err = pcall(f)
   assert(C.confined_set_limit(RLIMIT_AS, before) == 0)
   if not succeeded then error(err, 0) end
@@ -49,7 +52,7 @@ function confined.run_on_thread(code, stack_bytes)
   C.confined_open_libraries(state)
   assert(C.confined_load(state, THREAD:format(package.path, ("(function() %s end)()"):format(code))) == 0)
   C.confined_call(state, 0, 1)
-  assert(C.confined_init_attributes(attributes) == 0 and C.confined_set_stack(attributes, stack_bytes) == 0)
+  assert(C.confined_init_attributes(attributes) == 0 and C.confined_set_stack(attributes, SLACK * stack_bytes) == 0)
   assert(C.confined_start(thread, attributes, C.confined_number(state, -1), nil) == 0)
   assert(C.confined_join(thread[0], nil) == 0)
   C.confined_close(state)
