@@ -194,7 +194,7 @@ MF_FN mf_f32 mf_wide_exp2_f32(mf_f64 power) {
 
 MF_FN mf_boolean mf_is_usual_pow_f32(mf_f32 x, mf_f32 y) {
   mf_f32 most = mf_abs_f32(mf_split_normal_f32(mf_bits_f32(x)).exponent) + 0.5f;
-  return (x >= 0x1p-126f) & (x < MF_INFINITY_F32) & (most * mf_abs_f32(y) < 1000.0f);
+  return (x >= 0x1p-126f) & (x < MF_INFINITY_F32) & (int)(most * mf_abs_f32(y) < 1000.0f);
 }
 
 MF_FN mf_f32 mf_usual_pow_f32(mf_f32 x, mf_f32 y) {

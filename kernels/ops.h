@@ -156,7 +156,7 @@ MF_FN mf_f64 mf_unless_nan_f64(mf_f64 a, mf_f64 b) { return mf_from_bits_f64(mf_
     return mf_choose_##T(b == 0, a / b, mf_copysign_##T((mf_##T)down, a / b)); \
   } \
   MF_FN mf_boolean mf_is_usual_mod_##T(mf_##T a, mf_##T b) { \
-    return (mf_abs_##T(a / b) < mf_safe_quotient_##T()) & (mf_abs_##T(b) < mf_highest_##T()); \
+    return (mf_abs_##T(a / b) < mf_safe_quotient_##T()) & (int)(mf_abs_##T(b) < mf_highest_##T()); \
   } \
   MF_FN mf_boolean mf_is_usual_floor_div_##T(mf_##T a, mf_##T b) { return mf_is_usual_mod_##T(a, b); } \
   /* The residue, with its sign turned as b's is to make it positive. */ \
