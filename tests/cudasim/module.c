@@ -14,7 +14,9 @@ static void *open_object(const char *object, size_t bytes) {
   int file = sim_create_temporary(path, stem);
   if (file < 0 || write(file, object, bytes) != (ssize_t)bytes) sim_die("cannot write a temporary file: %m");
   close(file);
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  /* Its checks must reach access.c even where a real sanitizer has their names, and refuses this to dlopen.
+   */
+  void *library = dlmopen(LM_ID_BASE, path, RTLD_NOW | RTLD_DEEPBIND);
   unlink(path);
   return library;
 }
