@@ -10,7 +10,7 @@ void mf_text_add_list(mf_text *text, const char *format, va_list arguments) {
   va_copy(again, arguments);
   int length = vsnprintf(NULL, 0, format, again);
   va_end(again);
-  if (length < 0 || !MF_LIST_RESERVE(text->bytes, (size_t)length + 1, NULL)) text->failed = true;
+  if (!text->failed) text->failed = length < 0 || !MF_LIST_RESERVE(text->bytes, (size_t)length + 1, NULL);
   if (text->failed) return;
   vsnprintf(text->bytes.items + text->bytes.count, (size_t)length + 1, format, arguments);
   text->bytes.count += (size_t)length;

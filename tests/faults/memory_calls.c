@@ -2,7 +2,9 @@
  * that is no valid address, so that a cleanup which trusts either crashes. */
 #include "injector.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <iconv.h>
 #include <locale.h>
 #include <malloc.h>
 #include <stdarg.h>
@@ -20,10 +22,18 @@ static void *held(void *memory, size_t bytes) {
   return memory;
 }
 
+/* AddressSanitizer has its own poison, which forbids writing to the pool's blocks. */
+static bool is_sanitized;
+
+__attribute__((constructor)) static void look_for_sanitizer(void) {
+  is_sanitized = dlsym(RTLD_DEFAULT, "__asan_init") != NULL;
+}
+
 /* Through a volatile pointer, since a compiler drops a memset before a free. */
 static void *poisoned(void *memory, size_t bytes) {
   static void *(*const volatile fill)(void *, int, size_t) = memset;
-  return memory ? fill(memory, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED) : NULL;
+  if (memory && !is_sanitized) fill(memory, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED);
+  return memory;
 }
 
 static void *counted_malloc(size_t bytes) { return held(poisoned(malloc(bytes), bytes), bytes); }
@@ -91,6 +101,11 @@ static locale_t failing_newlocale(int mask, const char *name, locale_t base) {
   return runs_out("newlocale") ? (locale_t)0 : newlocale(mask, name, base);
 }
 
+static iconv_t failing_iconv_open(const char *to, const char *from) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how it fails
+  return runs_out("iconv_open") ? (iconv_t)-1 : iconv_open(to, from);
+}
+
 _Atomic long faults_mapped_bytes;
 
 static void *failing_mmap(void *address, size_t bytes, int protection, int flags, int file, off_t offset) {
@@ -111,10 +126,9 @@ static int counted_munmap(void *address, size_t bytes) {
   { #name, (void *)counted_##name }
 
 const replacement faults_memory_calls[] = {
-    FAILING(malloc),         FAILING(calloc),    FAILING(realloc), FAILING(aligned_alloc),
-    FAILING(posix_memalign), FAILING(strdup),    FAILING(strndup), FAILING(asprintf),
-    FAILING(realpath),       FAILING(newlocale), FAILING(mmap),    COUNTED(munmap),
-    COUNTED(free),           {NULL, NULL}};
+    FAILING(malloc), FAILING(calloc),     FAILING(realloc),  FAILING(aligned_alloc), FAILING(posix_memalign),
+    FAILING(strdup), FAILING(strndup),    FAILING(asprintf), FAILING(realpath),      FAILING(newlocale),
+    FAILING(mmap),   FAILING(iconv_open), COUNTED(munmap),   COUNTED(free),          {NULL, NULL}};
 
 const replacement faults_counted_calls[] = {
     COUNTED(malloc), COUNTED(memalign), COUNTED(realloc), COUNTED(free), {NULL, NULL}};

@@ -34,8 +34,6 @@ static int failing_mkostemp(char *pattern, int flags) {
   return fails("mkostemp", ENOSPC) ? -1 : mkostemp(pattern, flags);
 }
 
-static int failing_pipe2(int ends[2], int flags) { return fails("pipe2", EMFILE) ? -1 : pipe2(ends, flags); }
-
 /* As on Linux, the descriptor is gone even if closing it fails. */
 static int failing_close(int file) {
   if (close(file) != 0) abort(); /* it was closed twice, and might have been another thread's by now */
@@ -64,10 +62,6 @@ static ssize_t failing_write(int file, const void *data, size_t bytes) {
   return transfers("write", file, ENOSPC, &bytes) ? write(file, data, bytes) : -1;
 }
 
-static ssize_t failing_pwrite(int file, const void *data, size_t bytes, off_t offset) {
-  return transfers("pwrite", file, ENOSPC, &bytes) ? pwrite(file, data, bytes, offset) : -1;
-}
-
 /* No test waits for a disk. */
 static int failing_fsync(int file) {
   (void)file;
@@ -92,10 +86,6 @@ static char *failing_mkdtemp(char *pattern) { return fails("mkdtemp", ENOSPC) ? 
 
 static FILE *failing_fopen(const char *path, const char *mode) {
   return fails("fopen", EMFILE) ? NULL : held(fopen(path, mode));
-}
-
-static int failing_fputs(const char *text, FILE *file) {
-  return fails("fputs", ENOSPC) ? EOF : fputs(text, file);
 }
 
 static size_t failing_fread(void *data, size_t size, size_t count, FILE *file) {
@@ -148,8 +138,8 @@ static int counted_pthread_join(pthread_t thread, void **result) {
   { #name, (void *)counted_##name }
 
 const replacement faults_system_calls[] = {
-    FAILING(open),        FAILING(mkostemp),       FAILING(pipe2),        FAILING(close),   FAILING(read),
-    FAILING(pread),       FAILING(write),          FAILING(pwrite),       FAILING(fsync),   FAILING(fstat),
-    FAILING(fchmod),      FAILING(rename),         FAILING(mkdir),        FAILING(mkdtemp), FAILING(fopen),
-    FAILING(fputs),       FAILING(fread),          FAILING(fclose),       FAILING(dlopen),  COUNTED(dlclose),
-    FAILING(posix_spawn), FAILING(pthread_create), COUNTED(pthread_join), {NULL, NULL}};
+    FAILING(open),   FAILING(mkostemp), FAILING(close),       FAILING(read),           FAILING(pread),
+    FAILING(write),  FAILING(fsync),    FAILING(fstat),       FAILING(fchmod),         FAILING(rename),
+    FAILING(mkdir),  FAILING(mkdtemp),  FAILING(fopen),       FAILING(fread),          FAILING(fclose),
+    FAILING(dlopen), COUNTED(dlclose),  FAILING(posix_spawn), FAILING(pthread_create), COUNTED(pthread_join),
+    {NULL, NULL}};

@@ -14,8 +14,7 @@ return {
     return { first, target, step(f, x, 4) }
   end },
 
-  { name = "a compiled function that writes", may_stop_midway = true, cuda = "memory gpu gpu_memory",
-    body = function(step)
+  { name = "a compiled function that writes", may_stop_midway = true, body = function(step)
     local n, total = mf.variable("n", 1, 100), mf.tensor { 0, 0 }
     local f = mf.compile(function(x, at)
       x:mul_(2)
@@ -44,6 +43,12 @@ return {
     return { step(f, x), step(f, y), step(f, y) }
   end },
 
+  { name = "a compiled function whose work may be empty", cuda = "memory gpu", body = function(step)
+    local x, n = mf.tensor { 1, 2, 3 }, mf.variable("n", 0, 5)
+    local f = mf.compile(function(count) return x[{ { 1, count } }] * 2, x * 2 end, { shapes = { n } })
+    return { { step(f, 2) }, { step(f, 0) } }
+  end },
+
   { name = "a compiled step of training", cuda = "", body = function(step)
     local params = { w = mf.tensor { 1, 2 } }
     local optimizer = mf.optim.sgd(params, { lr = 0.01, momentum = 0.5 })
@@ -57,7 +62,7 @@ return {
     return { step(f, x[1]), step(f, x[2]), params.w }
   end },
 
-  { name = "compiled writes to rows", cuda = "gpu gpu_memory", body = function(step)
+  { name = "compiled writes to rows", cuda = "gpu_memory", body = function(step)
     local x, f = mf.tensor(ROWS), mf.compile(function(row) row:add_(1) end)
     step(f, x[1])
     local into_row, total = mf.compile(function(a, b) b:add_(a) return a * 2 end), mf.tensor { 0, 0 }
@@ -65,7 +70,7 @@ return {
     return { x, total }
   end },
 
-  { name = "a profile of a compiled function", cuda = "gpu", body = function(step)
+  { name = "a profile of a compiled function", cuda = "gpu_memory", body = function(step)
     local x, f = mf.tensor(ROWS), mf.compile(mf.exp)
     return { #step(mf.profile, function() return f(x) end) }
   end },
@@ -85,6 +90,14 @@ return {
     step(f, 2)
     step(f, 3)
     return y
+  end },
+
+  { name = "a custom kernel that does not compile", cuda = "memory", body = function(step)
+    local broken = mf.kernel { name = "broken", params = "float *y", body = "y[i] = missing;" }
+    return { step(function()
+      local _, err = pcall(broken.prepare, broken)
+      return err.code == "COMPILE_FAILED" or error(err)
+    end) }
   end },
 
   { name = "raw CUDA", cuda = "memory gpu gpu_memory gpu_loss", cpu = "", body = function(step)

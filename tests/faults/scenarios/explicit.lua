@@ -75,7 +75,14 @@ return {
     local shared = step(mf.from_dlpack, step(mf.to_dlpack, x))
     step(mf.add_, shared, 1)
     step(function() shared[2] = 9 end)
-    local legacy = { legacy = true, copy = true }
-    return { step(mf.mul, x, 2), before, step(mf.from_dlpack, step(mf.to_dlpack, x, { legacy = true }), legacy) }
+    return { step(mf.mul, x, 2), before }
+  end },
+
+  { name = "a copy from DLPack, whose export is then taken back", cuda = "gpu_memory", body = function(step)
+    local x = mf.tensor { 1, 2, 3 }
+    local copy = step(mf.from_dlpack, step(mf.to_dlpack, x, { legacy = true }), { legacy = true, copy = true })
+    x:free()
+    step(mf.sync)
+    return copy
   end },
 }

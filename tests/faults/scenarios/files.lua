@@ -66,6 +66,11 @@ return {
   saving("x.safetensors", named),
   saving("x.csv", matrix, { columns = { "a", "b,c", 'd"' } }),
   saving("x.png", matrix),
+  { name = "a table in UTF-16", cuda = "", body = function(step)
+    local path = folders.top .. "/wide.csv"
+    shell.write(path, "\255\254" .. ('"a""",b\n1,2\n'):gsub(".", "%0\0"))
+    return { step(mf.load, path) }
+  end },
   { name = "a plot", cpu = "memory file", cuda = "", body = function(step)
     local path = folders.top .. "/plot.svg"
     step(mf.plot.hist, matrix(), { path = path, bins = 2 })

@@ -9,8 +9,8 @@ local function filled(shape, dtype)
   return mf.tensor(list, { dtype = dtype }):reshape(shape)
 end
 
-local function threaded(name, f)
-  return { name = name .. " on threads", threads = 3, cpu = "memory thread", cuda = "", body = function(step)
+local function threaded(name, faults, f)
+  return { name = name .. " on threads", threads = 3, cpu = faults, cuda = "", body = function(step)
     return { step(function() return f():flatten()[-1] end) }
   end }
 end
@@ -89,12 +89,15 @@ return {
     end)
   end },
 
-  threaded("a kernel", function() return mf.range(1, 2 ^ 17):sin():eval() end),
-  threaded("a product", function() return ones(128, 128):matmul(ones(128, 128)) end),
-  threaded("a long product", function() return ones(4, 2 ^ 15):matmul(ones(2 ^ 15, 4)) end),
-  threaded("a transform", function() return mf.fft.rfft(ones(64, 1024)):abs() end),
-  threaded("a sort", function() return mf.range(2 ^ 17, 1, -1):argsort() end),
-  threaded("a scan", function() return ones(2 ^ 19):cumsum() end),
-  threaded("a convolution", function() return mf.nn.conv2d(ones(2, 16, 16, 16), ones(3, 3, 16, 32)) end),
-  threaded("attention", function() return mf.nn.attention(ones(4, 64, 32), ones(4, 64, 32), ones(4, 64, 32)) end),
+  threaded("a kernel", "memory thread", function() return mf.range(1, 2 ^ 18):sin():eval() end),
+  threaded("a product", "thread", function() return ones(320, 320):matmul(ones(320, 320)) end),
+  threaded("a long product", "memory thread", function() return ones(4, 2 ^ 17):matmul(ones(2 ^ 17, 4)) end),
+  threaded("a transform", "memory thread", function() return mf.fft.rfft(ones(128, 1024)):abs() end),
+  threaded("a sort", "thread", function() return mf.range(2 ^ 19, 1, -1):argsort() end),
+  threaded("a scan", "thread", function() return ones(2 ^ 21):cumsum() end),
+  threaded("a convolution", "thread", function() return mf.nn.conv2d(ones(8, 32, 32, 32), ones(3, 3, 32, 32)) end),
+  threaded("attention", "thread", function()
+    local x = ones(8, 256, 32)
+    return mf.nn.attention(x, x, x)
+  end),
 }

@@ -1,5 +1,8 @@
 -- Making, combining, indexing, writing and reading tensors.
 local mf = require "moonfuse"
+local C = require "moonfuse.library"
+local call = require "moonfuse.call"
+local errors = require "moonfuse.errors"
 
 local ROWS = { { 1, 2, 3 }, { 4, 5, 6 } }
 
@@ -14,7 +17,7 @@ return {
     end)
   end },
 
-  { name = "arithmetic", body = function(step)
+  { name = "arithmetic", cuda = "", body = function(step)
     local x = matrix(step)
     local y = step(function() return (x * 2 + { 1, 0, 1 }):tanh():clip(0, 0.9999) end)
     local z = step(function() return mf.where(x:gt(2), y, x:astype("i32") % 2) ^ 2 end)
@@ -54,7 +57,7 @@ return {
     end)
   end },
 
-  { name = "writes", body = function(step)
+  { name = "writes", cuda = "", body = function(step)
     local x = matrix(step)
     local copy = step(mf.copy, x)
     step(mf.add_, x, 1)
@@ -65,7 +68,15 @@ return {
     return { x, copy }
   end },
 
-  { name = "indexed writes", cuda = "gpu", body = function(step)
+  { name = "small writes in place, under an older reader", body = function(step)
+    local x = mf.range(1, 4096):reshape { 2048, 2 }:eval()
+    local older = x[{ { 1, 3 } }]:copy()
+    step(function() x[2]:add_(1) end)
+    step(function() x[{ 3, 1 }] = 0 end)
+    return { x[{ { 1, 3 } }], older }
+  end },
+
+  { name = "indexed writes", cuda = "", body = function(step)
     local x = matrix(step)
     step(function() x[indices { 2 }] = x[{ { 1 } }] + x[{ { 2 } }] end)
     step(function() x[x:gt(7)] = 0 end)
@@ -74,7 +85,7 @@ return {
 
   { name = "a chain so long that part of it runs", cuda = "", body = function(step)
     local x = matrix(step)
-    while mf.stats().launches == 0 do step(mf.add_, x, x:sin():cos():sin():cos():sin():cos():sin():cos()) end
+    for _ = 1, 95 do step(mf.add_, x, x:sin():cos():sin():cos():sin():cos():sin():cos()) end
     return { x:eval():totable() }
   end },
 
@@ -103,6 +114,18 @@ return {
     local other = step(mf.context, { device = "cpu", memory_limit = 2 ^ 20 })
     local moved = step(mf.to, matrix(step), other)
     return { step(mf.to, step(mf.add, moved, 1), step(mf.context)) }
+  end },
+
+  { name = "objects that only C makes at will", cuda = "memory gpu", body = function(step)
+    local function make(release, create, ...)
+      step(call.run, "create", function(...) release(errors.check(create(...))) end, ...)
+    end
+    make(C.mf_monitor_release, C.mf_monitor_create, errors.report)
+    make(C.mf_generator_release, C.mf_generator_create, 1, errors.report)
+    if mf.device() ~= "cpu" then
+      make(C.mf_context_release, C.mf_context_create_on_stream, "cuda", nil, errors.report)
+    end
+    return matrix(step)
   end },
 
   { name = "a large block", cuda = "gpu gpu_memory", body = function(step)

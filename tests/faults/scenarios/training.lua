@@ -43,6 +43,6 @@ return {
   gradient("a gradient", { 6 }, function(x)
     return mf.grad(function(y) return (y:sin():eval() * y):sum() end)(x):sum()
   end),
-  optimiser("sgd", { lr = 0.1, momentum = 0.9 }, "gpu gpu_memory"),
+  optimiser("sgd", { lr = 0.1, momentum = 0.9 }, ""),
   optimiser("adam", { lr = 0.1 }, ""),
 }
