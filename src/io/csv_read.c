@@ -38,7 +38,7 @@ static bool convert_utf16(reader *r, size_t *bytes) {
   if (!converted) return mf_fail_host_memory(r->table.error, room + 1);
   mf_delay_forks(); /* the C library loads its converters under a lock */
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  bool is_open = (intptr_t)converter != -1;
+  bool is_open = (intptr_t)converter != -1, lacks_memory = !is_open && errno == ENOMEM;
   bool is_whole = is_open && iconv(converter, &in, &left, &out, &room) != (size_t)-1;
   if (is_open) iconv_close(converter);
   mf_allow_forks();
@@ -46,6 +46,7 @@ static bool convert_utf16(reader *r, size_t *bytes) {
   r->text = converted;
   /* What stopped the conversion then shows as a zero byte, on its line. */
   *bytes = (size_t)(out - converted) + !is_whole;
+  if (lacks_memory) return mf_fail_host_memory(r->table.error, 0);
   return is_open || mf_file_unsupported(r->table.file, "this system cannot convert UTF-16", r->table.error);
 }
 
