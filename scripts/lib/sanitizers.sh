@@ -60,12 +60,14 @@ write_wrapper() {
   chmod +x "$1"
 }
 
-# wrap_with_address_runtime PATH PROGRAM [NAME=VALUE...]: the runtime must be a process's first library. LD_PRELOAD
-# would also put it in every shell and compiler that the program starts, and the loader's own option does not.
+# wrap_with_address_runtime PATH PROGRAM [NAME=VALUE...]: the runtime must be a process's first library. A second one
+# keeps it out of every shell and compiler that the program starts.
 wrap_with_address_runtime() {
-  local loader
-  loader=$(readelf -p .interp "$2" | grep -o '/.*')
-  write_wrapper "$1" "$(command -v env)" "${@:3}" "$loader" --preload "$(address_runtime)" "$2" '$@'
+  [[ -f $scratch/forget.so ]] || clang -shared -fPIC -o "$scratch/forget.so" -xc - <<'EOF'
+#include <stdlib.h>
+__attribute__((constructor)) static void forget(void) { unsetenv("LD_PRELOAD"); }
+EOF
+  write_wrapper "$1" "$(command -v env)" "${@:3}" LD_PRELOAD="$(address_runtime):$scratch/forget.so" "$2" '$@'
 }
 
 # Reports go to files, since a test may hide a child's output or expect it to fail. The child may be another user.
