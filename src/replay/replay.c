@@ -100,13 +100,17 @@ static bool take_memory(mf_recording *recording, mf_error *error) {
                  error);
 }
 
+/* For a buffer that is empty, or absent from a rehearsal. Routines add offsets to it, which NULL would not
+ * allow. */
+enum { UNUSED_ADDRESS = 4096 };
+
 static void fill_words(const mf_recording *recording, const mf_arrivals *arrivals) {
   uint64_t *words = recording->words.items;
   for (size_t i = 0; i < recording->accesses.count; i++) {
     const mf_address_word *access = &recording->accesses.items[i];
     const mf_block *block = mf_store_of(recording, access->buffer)->block;
     int64_t offset = mf_size_value(recording, access->offset, arrivals->variables);
-    words[access->word] = block ? (uintptr_t)block->data + (uint64_t)offset : 0;
+    words[access->word] = block ? (uintptr_t)block->data + (uint64_t)offset : UNUSED_ADDRESS;
   }
   for (size_t i = 0; i < recording->fills.count; i++) {
     const mf_value_word *fill = &recording->fills.items[i];
