@@ -537,7 +537,7 @@ tidy: $(patsubst %,tidy/%.passed,$(sort $(filter src/%.c tests/%.c,$(SOURCES) $(
 
 # A file is checked again only once it, a header that it includes or the settings have changed.
 tidy_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
-tidy/%.passed: $(srcdir)/% $(wildcard $(srcdir)/.clang-tidy $(srcdir)/src/*/.clang-tidy) config.status
+tidy/%.passed: $(srcdir)/% $(wildcard $(srcdir)/.clang-tidy $(srcdir)/*/*/.clang-tidy) config.status
 	@$(MKDIR_P) $(@D) && $(CC) -MM -MP -MT $@ -MF $(@:.passed=.d) $(tidy_flags) $< && \
 	  clang-tidy --quiet $< -- $(tidy_flags) && touch $@
 

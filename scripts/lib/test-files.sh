@@ -6,7 +6,7 @@
 # Names that start with these take the longest, roughly in this order. They go first, so that no core is left
 # alone with one at the end.
 longest_first=(runtests
-  interpreter random_graph same_bits unary classifier wrong_arguments reduction binary convolution examples
+  interpreter kinds random_graph same_bits unary classifier wrong_arguments reduction binary convolution examples
   collector attention laziness accuracy nn_ variables random models nvrtc machine_code compile host_interruptions large
   casts movement indexing products fft sizes promotion gradient scan sort plot math gpu_kit)
 

@@ -48,7 +48,7 @@ typedef struct sim_call {
 /* Declares `call`, and holds the simulator's one lock until the end of the scope. Every exported function
  * starts with this or with sim_enter; all that follows needs the lock. */
 #define SIM_CALL(call, needs) \
-  __attribute__((cleanup(sim_leave))) const sim_call call = sim_enter(__func__, needs)
+  __attribute__((cleanup(sim_leave), unused)) const sim_call call = sim_enter(__func__, needs)
 sim_call sim_enter(const char *function, sim_needs needs);
 void sim_leave(const sim_call *call);
 

@@ -53,12 +53,13 @@ static void round_trip(const char *extension, const mf_file *source, const mf_te
 }
 
 static void read_with_options(mf_file *file, uint64_t hash) {
+  const int64_t mostly_none[] = {0, 0, 0, 1, 2};
   const mf_csv_column columns[] = {{NULL, (int64_t)choose(&hash, 5) - 2}, {"x", 0}};
   mf_csv_options options = {.header = choose(&hash, 3)};
   options.delimiter = "\0\0\0,;\t|: "[choose(&hash, 9)];
   options.decimal = "\0\0.,"[choose(&hash, 4)];
-  options.skip = "\0\0\0\1\2"[choose(&hash, 5)];
-  options.column_count = "\0\0\0\1\2"[choose(&hash, 5)];
+  options.skip = mostly_none[choose(&hash, 5)];
+  options.column_count = mostly_none[choose(&hash, 5)];
   options.columns = options.column_count ? columns : NULL;
   mf_tensor_release(read_table(file, &options, choose(&hash, MF_DTYPE_COUNT)));
 }

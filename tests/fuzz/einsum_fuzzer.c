@@ -20,7 +20,7 @@ static double count_terms(const char *spec, mf_tensor *const *operands) {
   if (strchr(spec, '.')) return -1;
   const char *arrow = strstr(spec, "->");
   int uses[UINT8_MAX] = {0}, operand = 0, axis = 0;
-  int64_t sizes[UINT8_MAX];
+  int64_t sizes[UINT8_MAX] = {0};
   for (const char *at = spec; *at && at != arrow; at++) {
     uint8_t letter = (uint8_t)*at;
     if (letter == ',') operand++, axis = 0;
