@@ -552,7 +552,7 @@ CLEANFILES = $(nodist_libinternal_la_SOURCES) $(declarations) $(lua_bytecode) \
 
 # scripts/check-install notices a tracked file that is missing here. A folder goes in whole.
 EXTRA_DIST = $(call in_sources,.busted .ci .clang-format .clang-tidy .gitignore .luacheckrc .luarc.json *.rockspec \
-  pyproject.toml bench docs examples julia kernels scripts src/*/*.h src/*/.clang-tidy tests/c/*.h tests/c/*.cpp \
+  pyproject.toml bench docs examples julia kernels scripts src/*/*.h */*/.clang-tidy tests/c/*.h tests/c/*.cpp \
   tests/c/cudasim_*_test.c tests/cudasim tests/faults tests/fixtures tests/fuzz tests/python tests/sanitize \
   tests/spec tests/support tests/surface.txt) \
   $(patsubst $(srcdir)/%,%,$(lua_files) $(command_files))
