@@ -7,13 +7,6 @@
 #define LIST(...) ((const int64_t[]){__VA_ARGS__})
 #define FLOATS(...) ((const float[]){__VA_ARGS__})
 #define CHECK_FLOATS(x, ...) CHECK(holds(x, FLOATS(__VA_ARGS__), sizeof FLOATS(__VA_ARGS__) / sizeof(float)))
-/* The call gives NULL or false, and sets `error` to this code. */
-#define CHECK_FAILS(call, want)                                 \
-  do {                                                          \
-    error.code = MF_OK;                                         \
-    CHECK(!(call));                                             \
-    CHECK_STRING(mf_code_name(error.code), mf_code_name(want)); \
-  } while (0)
 
 enum { MAX_OWNED = 256, MAX_ELEMENTS = 16, WORKER_STEPS = 200 };
 

@@ -13,6 +13,14 @@
 #define CHECK_INTEGER(got, want) check_integer((int64_t)(got), (int64_t)(want), #got, __FILE__, __LINE__)
 #define CHECK_CLOSE(got, want, tolerance) check_close((got), (want), (tolerance), #got, __FILE__, __LINE__)
 #define CHECK_STRING(got, want) check_string((got), (want), #got, __FILE__, __LINE__)
+/* The call gives NULL or false, and sets the test's `error` to this code. */
+#define CHECK_FAILS(call, want)                                 \
+  do {                                                          \
+    error.code = MF_OK;                                         \
+    CHECK(!(call));                                             \
+    CHECK_STRING(mf_code_name(error.code), mf_code_name(want)); \
+  } while (0)
+
 /* Runs `void test(void)` as one case. */
 #define RUN(test) check_run((test), #test)
 

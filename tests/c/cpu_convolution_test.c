@@ -6,6 +6,7 @@
 #include "cpu/cpu.h"
 #include "cpu/sweep.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 enum { X = MF_CONVOLUTION_IMAGES, W = MF_CONVOLUTION_KERNEL, Y = MF_CONVOLUTION_RESULT, ARRAYS = 3 };
@@ -33,8 +34,8 @@ static int64_t draw(int64_t least, int64_t most) {
 static int64_t volume(const int64_t *shape) { return shape[0] * shape[1] * shape[2] * shape[3]; }
 
 static void *unset(size_t bytes) {
-  void *data = NULL;
-  if (posix_memalign(&data, 64, bytes) != 0) abort();
+  void *data = memalign(64, bytes);
+  if (!data) abort();
   return memset(data, 0xFF, bytes);
 }
 

@@ -5,6 +5,7 @@
 #include "cpu/cpu.h"
 
 #include <complex.h>
+#include <malloc.h>
 #include <stdlib.h>
 
 static mf_cpu cpu;
@@ -24,8 +25,8 @@ static double complex element(const void *data, mf_dtype dtype, int64_t i) {
 
 static void *unset_array(mf_dtype dtype, int64_t count) {
   size_t bytes = (size_t)count * mf_dtype_size(dtype);
-  void *data = NULL;
-  if (posix_memalign(&data, 64, bytes) != 0) abort();
+  void *data = memalign(64, bytes);
+  if (!data) abort();
   return memset(data, 0xFF, bytes);
 }
 

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define CHECK_FAILS(call, want) (CHECK(!(call)), CHECK_STRING(mf_code_name(error.code), mf_code_name(want)))
-
 static mf_context *context;
 static mf_error error;
 static mf_tensor *weights, *steps;

@@ -8,8 +8,6 @@
 
 static mf_error error;
 
-#define CHECK_FAILS(call, expected) (CHECK(!(call)), CHECK_STRING(mf_code_name(error.code), #expected))
-
 static const float values[] = {1, 2, 3, 4};
 static int64_t length[] = {4};
 
@@ -48,7 +46,7 @@ static void deletes_an_import_once_when_it_is_released(void) {
   producer p;
   produce(&p, context);
   p.managed.tensor.lanes = 2;
-  CHECK_FAILS(mf_from_dlpack(context, &p.managed, false, &error), UNSUPPORTED);
+  CHECK_FAILS(mf_from_dlpack(context, &p.managed, false, &error), MF_UNSUPPORTED);
   p.managed.tensor.lanes = 1;
   mf_tensor *x = mf_from_dlpack(context, &p.managed, false, &error), *copy = mf_copy(x, &error);
   CHECK_INTEGER(p.deletions, 0);
@@ -125,15 +123,15 @@ static void refuses_missing_objects(void) {
   mf_context *context = mf_context_create(NULL, &error);
   mf_tensor *x = make(context);
   bool ready;
-  CHECK_FAILS(mf_copy_to(x, NULL, sizeof values, NULL, &error), INVALID_ARGUMENT);
-  CHECK_FAILS(mf_copy_from(x, NULL, sizeof values, NULL, &error), INVALID_ARGUMENT);
-  CHECK_FAILS(mf_from_pointer(context, NULL, sizeof values, MF_F32, length, 1, &error), INVALID_ARGUMENT);
+  CHECK_FAILS(mf_copy_to(x, NULL, sizeof values, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_copy_from(x, NULL, sizeof values, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_from_pointer(context, NULL, sizeof values, MF_F32, length, 1, &error), MF_INVALID_ARGUMENT);
   CHECK_STRING(error.op, "from_pointer");
-  CHECK_FAILS(mf_read_async(x, NULL, NULL, &error), INVALID_ARGUMENT);
-  CHECK_FAILS(mf_readback_ready(NULL, &ready, &error), INVALID_ARGUMENT);
-  CHECK_FAILS(mf_to_dlpack(NULL, &error), INVALID_ARGUMENT);
-  CHECK_FAILS(mf_from_dlpack(context, NULL, false, &error), INVALID_ARGUMENT);
-  CHECK_FAILS(mf_context_create_on_stream("cpu", NULL, &error), INVALID_ARGUMENT);
+  CHECK_FAILS(mf_read_async(x, NULL, NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_readback_ready(NULL, &ready, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_to_dlpack(NULL, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_from_dlpack(context, NULL, false, &error), MF_INVALID_ARGUMENT);
+  CHECK_FAILS(mf_context_create_on_stream("cpu", NULL, &error), MF_INVALID_ARGUMENT);
   mf_tensor_release(x);
   mf_context_release(context);
 }

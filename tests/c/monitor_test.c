@@ -17,7 +17,7 @@ static mf_error error;
 static mf_monitor *monitor;
 static mf_context *context;
 
-#define CHECK_INTERRUPTED(call) (CHECK(!(call)), CHECK_STRING(mf_code_name(error.code), "INTERRUPTED"))
+#define CHECK_INTERRUPTED(call) CHECK_FAILS(call, MF_INTERRUPTED)
 
 /* Keeps a tensor until the case ends. */
 static mf_tensor *held[64];

@@ -1,16 +1,15 @@
 /* CPU contexts on several threads at once, each with workers of its own. Any build checks their results, and
  * ThreadSanitizer checks what they share: loaders, FFTW's planner, the disk cache, monitors and lent memory.
  */
-#include <ftw.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "check.h"
 #include "host/dlpack.h"
 #include "host/dlpack_abi.h"
+#include "host_process.h"
 
 enum { THREADS = 3, WORKERS = 3, MOST_HELD = 128, LOANS = 64 };
 
@@ -217,11 +216,6 @@ static void lent_memory_is_returned_on_other_threads(void) {
   for (int i = 0; i < THREADS; i++) CHECK(2 * players[i].total == LOANS * (LOANS - 1));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-  (void)status, (void)kind, (void)place;
-  return remove(path);
-}
-
 int main(void) {
   if (!mkdtemp(folder)) return 1;
   RUN(kernels_run_side_by_side);
@@ -231,6 +225,6 @@ int main(void) {
   RUN(one_file_is_saved_and_loaded);
   RUN(one_monitor_stops_them_all);
   RUN(lent_memory_is_returned_on_other_threads);
-  nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  remove_tree(folder);
   return check_finish();
 }

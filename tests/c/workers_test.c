@@ -18,18 +18,34 @@ static bool is_sanitized(void) { return getenv("MOONFUSE_TEST_SANITIZED") != NUL
 
 enum { MAX_ITEMS = 1000, DEADLINE_SECONDS = 120 };
 
-static int count_threads(void) {
-  int count = 0;
+/* ---- Counting threads. One that has been joined is still listed, until the kernel gets round to it. ---- */
+
+typedef struct census {
+  int count;
+  long ids[MAX_ITEMS];
+} census;
+
+static census take_census(void) {
+  census found = {0};
   DIR *tasks = opendir("/proc/self/task");
-  for (struct dirent *task; tasks && (task = readdir(tasks));) count += task->d_name[0] != '.';
+  for (struct dirent *task; tasks && found.count < MAX_ITEMS && (task = readdir(tasks));)
+    if (task->d_name[0] != '.') found.ids[found.count++] = strtol(task->d_name, NULL, 10);
   if (tasks) closedir(tasks);
+  return found;
+}
+
+static int count_newcomers(const census *before) {
+  const census now = take_census();
+  int count = now.count;
+  for (int i = 0; i < now.count; i++)
+    for (int j = 0; j < before->count; j++) count -= now.ids[i] == before->ids[j];
   return count;
 }
 
-/* A thread is still listed for a moment after it has been joined. */
-static bool threads_settle_at(int wanted) {
-  for (int tries = 0; tries < 5000 && count_threads() != wanted; tries++) usleep(1000);
-  return count_threads() == wanted;
+static bool newcomers_settle_at(const census *before, int wanted) {
+  for (int tries = 0; tries < 20000; tries++, usleep(1000))
+    if (count_newcomers(before) == wanted) return true;
+  return false;
 }
 
 /* ---- Counting visits ---- */
@@ -109,15 +125,14 @@ static void keeps_jobs_apart(void) {
 
 static void starts_only_the_threads_it_needs(void) {
   mf_workers *workers = NULL;
-  usleep(50000);
-  int before = count_threads();
+  const census before = take_census();
   CHECK(visits_each_once(&workers, 8, 100, 100) && visits_each_once(&workers, 1, 100, 1));
   CHECK(workers == NULL);
-  CHECK(visits_each_once(&workers, 8, 3, 1) && threads_settle_at(before + 2));
-  CHECK(visits_each_once(&workers, 8, 100, 1) && threads_settle_at(before + 7));
-  CHECK(visits_each_once(&workers, 2, 100, 1) && threads_settle_at(before + 1));
+  CHECK(visits_each_once(&workers, 8, 3, 1) && newcomers_settle_at(&before, 2));
+  CHECK(visits_each_once(&workers, 8, 100, 1) && newcomers_settle_at(&before, 7));
+  CHECK(visits_each_once(&workers, 2, 100, 1) && newcomers_settle_at(&before, 1));
   mf_workers_stop(workers);
-  CHECK(threads_settle_at(before));
+  CHECK(newcomers_settle_at(&before, 0));
 }
 
 static void sleeps_when_idle_and_wakes_for_work(void) {

@@ -17,16 +17,9 @@ local function pattern(shape, seed, options)
   return mf.tensor(data, options):reshape(shape):eval()
 end
 
-local function flatten(list, flat)
-  for _, entry in ipairs(list) do
-    if type(entry) == "table" then flatten(entry, flat) else flat[#flat + 1] = entry end
-  end
-  return flat
-end
-
 local function expect_digest(x, want, tolerance, label)
   expect.equal(x:shape(), want.shape, label)
-  local data, squares = flatten(x:totable(), {}), 0
+  local data, squares = values.flatten(x:totable()), 0
   local limit = tolerance * (1 + want.length)
   for _, value in ipairs(data) do squares = squares + value * value end
   expect.at_most(math.abs(math.sqrt(squares) - want.length), limit, label .. ": the error in its length")

@@ -2,7 +2,7 @@ local mf = require "moonfuse"
 local shell = require "support.shell"
 local simulator = require "support.simulator"
 
-local example = shell.run("pwd").stdout:match("[^\n]+") .. "/examples/train_classifier.lua"
+local example = shell.checkout() .. "/examples/train_classifier.lua"
 
 describe("the example train_classifier", function()
   local folder

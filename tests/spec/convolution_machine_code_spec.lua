@@ -1,12 +1,8 @@
 -- What NVIDIA's real compiler makes of the steps of convolution and pooling for sm_90. Nothing runs on a GPU here.
 local nvrtc = require "support.nvrtc"
+local shell = require "support.shell"
 
-local function read(name)
-  local file = assert(io.open("kernels/" .. name))
-  local text = file:read "*a"
-  file:close()
-  return text
-end
+local function read(name) return shell.read("kernels/" .. name) end
 
 --- One source with a kernel for every step, and the steps' names.
 local function every_step(stored, real, lanes)

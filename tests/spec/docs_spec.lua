@@ -1,7 +1,7 @@
 -- The Lua in the README and docs/ runs and prints what it shows, and their links lead somewhere.
 local shell = require "support.shell"
 
-local checkout = shell.run("pwd").stdout:match("^(.*)\n")
+local checkout = shell.checkout()
 
 local pages = { "README.md" }
 for _, name in ipairs(shell.list("docs")) do

@@ -2,7 +2,7 @@ local expect = require "support.expect"
 local mf = require "moonfuse"
 local shell = require "support.shell"
 
-local examples = shell.run("pwd").stdout:match("[^\n]+") .. "/examples/"
+local examples = shell.checkout() .. "/examples/"
 
 describe("the example", function()
   local folder

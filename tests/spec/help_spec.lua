@@ -2,7 +2,7 @@
 local public = require "support.public"
 local shell = require "support.shell"
 
-local checkout = shell.run("pwd").stdout:match("^(.*)\n")
+local checkout = shell.checkout()
 
 local sorted = public.sorted_keys
 

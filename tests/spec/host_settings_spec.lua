@@ -2,7 +2,7 @@
 local float_mode = require "support.float_mode"
 local shell = require "support.shell"
 
-local checkout = shell.run("pwd").stdout:match("^(.*)\n$")
+local checkout = shell.checkout()
 local lua_path = ("%s/tests/?.lua;%s/lua/?.lua"):format(checkout, checkout)
 
 describe("the host's", function()

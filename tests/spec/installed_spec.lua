@@ -3,7 +3,7 @@ local mf = require "moonfuse"
 local shell = require "support.shell"
 
 describe("the installed library", function()
-  local root = shell.run("pwd").stdout:match("[^\n]+")
+  local root = shell.checkout()
   local build = assert(os.getenv("MOONFUSE_COMMAND")):match("^(.*)/bin/moonfuse$")
   local folder, libdir
 

@@ -249,21 +249,25 @@ describe("the prompt on a terminal", function()
     end)
 
     it("three times to quit compiled code, which it cannot stop", function()
+      -- Once hot, each turn sleeps until a signal comes. Those that came together would count as one.
       shell.write(folder .. "/spin.lua", [[
         local ffi = require "ffi"
-        ffi.cdef "long write(int, const char *, size_t);"
+        ffi.cdef "long write(int, const char *, size_t); int poll(void *, unsigned long, int);"
         local C, n = ffi.C, 0
-        while true do n = n + 1; C.write(1, "hot\n", 4 * math.max(0, 1 - math.abs(n - 1e4))) end]])
+        while true do
+          n = n + 1
+          local is_hot = math.min(math.max(n - 1e5, 0), 1)
+          C.write(1, "hot\n", 4 * is_hot)
+          C.poll(nil, 0, -is_hot)
+        end]])
       start()
       press("dofile(os.getenv('HOME') .. '/spin.lua')\n")
       screen:expect("hot\n")
-      -- Signals that wait together count as one.
-      screen:wait_until(function()
-        screen:send(CTRL_C)
-        screen:receive(200)
-        return screen.transcript:find("one more Ctrl%-C quits")
-      end, "the warning")
-      screen:send(CTRL_C)
+      press(CTRL_C)
+      assert.not_matches("quits", screen:expect("hot\n"))
+      press(CTRL_C)
+      assert.matches("one more Ctrl%-C quits", screen:expect("hot\n"))
+      press(CTRL_C)
       assert.equal(-2, screen:finish())
     end)
   end)

@@ -75,8 +75,8 @@ describe("sorting", function()
 
   it("handles a long row on the CPU, alone and on several threads", function()
     local cases = { f32 = with_ties, f64 = nearly_equal, i64 = function(i) return i == 9 and 2 ^ 40 or i % 4099 end }
-    for dtype, element in pairs(cases) do
-      local x, flat = rows.make({ 131073 }, dtype, element)
+    for _, dtype in ipairs { "f32", "f64", "i64" } do
+      local x, flat = rows.make({ 131073 }, dtype, cases[dtype])
       local want = ranking(false)(flat)
       rows.with_threads({ 1, 3 }, function() expect.equal(x:to("cpu"):argsort(), want, dtype) end)
     end

@@ -1,6 +1,7 @@
 -- Symbolic sizes: one trace must give, at every size, what the plain code gives.
 local mf = require "moonfuse"
 local expect = require "support.expect"
+local public = require "support.public"
 
 local nn = mf.nn
 
@@ -67,15 +68,8 @@ local CASES = {
   end },
 }
 
-local function sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do keys[#keys + 1] = key end
-  table.sort(keys)
-  return keys
-end
-
 describe("one trace with a variable", function()
-  for _, name in ipairs(sorted_keys(CASES)) do
+  for _, name in ipairs(public.sorted_keys(CASES)) do
     it("serves every size for " .. name, function()
       local case = type(CASES[name]) == "table" and CASES[name] or { CASES[name] }
       local least, traces = case.least or 0, 0

@@ -39,6 +39,11 @@ function shell.moonfuse(...)
   return table.concat(words, " ")
 end
 
+--- The absolute path of the folder that the specs run in.
+function shell.checkout()
+  return (assert(shell.run("pwd").stdout:match("^(.+)\n$")))
+end
+
 function shell.make_folder()
   return (assert(shell.run("mktemp -d").stdout:match("^(.+)\n$")))
 end
