@@ -9,7 +9,7 @@ enum { MF_LINE = 64, MF_STREAM_BATCH = 512, MF_STREAM_RUN = 2048 };
 
 typedef struct mf_stream {
   char bytes[MF_STREAM_BATCH + MF_STREAM_RUN] __attribute__((aligned(MF_LINE)));
-  char *line;        // where bytes[0] belongs
+  mf_u64 line;       // the address where bytes[0] belongs, which may be before the buffer, or 0
   mf_index from, to; // the bytes that are waiting
 } mf_stream;
 
@@ -32,8 +32,8 @@ typedef mf_f32 mf_line_part __attribute__((vector_size(16)));
 static __attribute__((noinline)) void mf_stream_drain(mf_stream *s) {
   const mf_index first = s->from ? MF_LINE : 0, end = s->to & -MF_LINE;
   if (end == 0) return;
-  if (s->from) __builtin_memcpy(s->line + s->from, s->bytes + s->from, first - s->from);
-  char *const line = s->line;
+  char *const line = (char *)s->line;
+  if (s->from) __builtin_memcpy(line + s->from, s->bytes + s->from, first - s->from);
   for (mf_index at = first; at < end; at += MF_LINE) {
     _Pragma("GCC unroll 4") for (unsigned part = 0; part < MF_LINE / sizeof(mf_line_part); part++)
         MF_STORE_PAST_CACHE((mf_line_part *)(line + at) + part, ((mf_line_part *)(s->bytes + at))[part]);
@@ -43,10 +43,10 @@ static __attribute__((noinline)) void mf_stream_drain(mf_stream *s) {
 }
 
 // Sends out everything, and goes on at `target`.
-static __attribute__((noinline)) void mf_stream_move(mf_stream *s, char *target) {
+static __attribute__((noinline)) void mf_stream_move(mf_stream *s, mf_u64 target) {
   mf_stream_drain(s);
-  if (s->to > s->from) __builtin_memcpy(s->line + s->from, s->bytes + s->from, s->to - s->from);
-  s->from = s->to = (mf_index)((mf_u64)target % MF_LINE);
+  if (s->to > s->from) __builtin_memcpy((char *)s->line + s->from, s->bytes + s->from, s->to - s->from);
+  s->from = s->to = (mf_index)(target % MF_LINE);
   s->line = target - s->to;
 }
 
@@ -54,7 +54,7 @@ MF_FN void mf_stream_begin(mf_stream *s) { s->line = 0, s->from = s->to = 0; }
 
 // Where to write up to MF_STREAM_RUN bytes that belong at `target`.
 MF_FN void *mf_stream_room(mf_stream *s, void *target) {
-  if (target != s->line + s->to) mf_stream_move(s, target);
+  if ((mf_u64)target != s->line + s->to) mf_stream_move(s, (mf_u64)target);
   return s->bytes + s->to;
 }
 

@@ -86,12 +86,13 @@ collect_reports() {
   export TSAN_OPTIONS="$common:atexit_sleep_ms=0"
 }
 
-# Prints the reports so far, and fails if there was one. A refused allocation is only a warning.
+# Prints the reports so far, and fails if there was one. A refused allocation is only a warning, and so is a
+# forked child's note that it lacks its parent's threads.
 judge_reports() {
   local report count=0
   for report in "$scratch"/reports/*; do
     [[ -f $report ]] || continue
-    if grep -qv 'WARNING: [A-Za-z]*Sanitizer failed to allocate' "$report"; then
+    if grep -qv -e 'WARNING: [A-Za-z]*Sanitizer failed to allocate' -e 'thread [0-9]* was not suspended' "$report"; then
       echo "---- ${report##*/}"
       head -n 120 "$report"
       ((++count))

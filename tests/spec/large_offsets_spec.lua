@@ -42,7 +42,9 @@ describe("operands whose rows lie 4 GiB apart", function()
   local limit, whole = mf.config().memory_limit
   setup(function()
     mf.config { memory_limit = BYTES + 2 ^ 28 } -- so that a copy of the whole would fail
-    local offered = dlpack.offer(dlpack.view(mf.zeros(1):to_dlpack()), { shape = { ROWS, PITCH } })
+    local model = dlpack.view(mf.zeros(1):to_dlpack())
+    local offered = dlpack.offer(model, { shape = { ROWS, PITCH } })
+    model.deleter(model)
     offered.tensor.data = memory
     whole = mf.from_dlpack(offered)
   end)

@@ -1,5 +1,6 @@
 -- Every public function, method and operator, given wrong values in every place, gives a result or an error table.
 -- MOONFUSE_TEST_SEED and MOONFUSE_TEST_CALLS, the random calls for each sample, make a longer hunt.
+local dlpack = require "support.dlpack"
 local expect = require "support.expect"
 local ffi = require "ffi"
 local manners = require "support.wrong.manners"
@@ -42,6 +43,7 @@ local TAMED = {
     mf.set_device(...)
     mf.set_device(before)
   end,
+  ["mf.to_dlpack"] = function(...) dlpack.release(mf.to_dlpack(...)) end,
   ["kernel:launch"] = function(kernel, count, ...)
     return functions["kernel:launch"](kernel, is_long(count) and 2 or count, ...)
   end,

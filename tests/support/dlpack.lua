@@ -1,4 +1,4 @@
--- DLPack's versioned struct, for specs that play the other library.
+-- DLPack's structs, for specs that play the other library.
 local ffi = require "ffi"
 
 local dlpack = {}
@@ -18,6 +18,7 @@ local Managed = ffi.typeof [[struct {
   } tensor;
 }]]
 local Pointer = ffi.typeof("$ *", Managed)
+local LegacyPointer = ffi.typeof "struct { uint64_t tensor[6]; void *manager; void (*deleter)(void *self); } *"
 
 -- A tensor reads its struct when it is released, which may be as the state closes. So these are never freed.
 local offered = {}
@@ -25,6 +26,11 @@ debug.getregistry()[offered] = true
 
 --- The members of what `to_dlpack` returned.
 function dlpack.view(managed) return ffi.cast(Pointer, managed) end
+
+--- Calls the deleter of what `to_dlpack` returned, as its consumer must.
+function dlpack.release(managed)
+  ffi.cast(ffi.istype("struct DLManagedTensor *", managed) and LegacyPointer or Pointer, managed).deleter(managed)
+end
 
 --- A struct with no deleter, for part of the memory of `whole`. `layout` is `{shape=, strides=, offset=, flags=}`.
 function dlpack.offer(whole, layout)
