@@ -15,7 +15,7 @@ typedef struct mf_stream {
 
 #ifdef __x86_64__
 #ifdef __AVX__
-typedef mf_f32 mf_line_part __attribute__((vector_size(32)));
+typedef mf_f32 mf_line_part __attribute__((vector_size(MF_VECTOR_BYTES)));
 #define MF_STORE_PAST_CACHE(to, part) __asm__("vmovntps %1, %0" : "=m"(*(to)) : "x"(part))
 #else
 typedef mf_f32 mf_line_part __attribute__((vector_size(16)));

@@ -24,6 +24,10 @@ static const char *const common_options[] = {"-std=c11",
                                              "-fno-math-errno",
                                              "-fno-trapping-math",
                                              "-fno-strict-aliasing",
+#ifdef __x86_64__
+                                             /* On Intel, compilers otherwise use half of AVX-512. */
+                                             "-mprefer-vector-width=512",
+#endif
                                              NULL};
 
 /* The first three passes turn selects back into branches, which then stop vectorisation. Scheduling
