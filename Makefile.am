@@ -15,6 +15,7 @@ libinternal_la_SOURCES = \
   src/codegen/c_loops.c \
   src/codegen/c_memory.c \
   src/codegen/c_run.c \
+  src/codegen/c_run_loop.c \
   src/codegen/c_tasks.c \
   src/codegen/cache_folder.c \
   src/codegen/cache_trim.c \

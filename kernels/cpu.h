@@ -32,17 +32,25 @@ enum { MF_ZEROS_REACH = 1024, MF_ZEROS_MARGIN = 256 };
 #define MF_ZEROS(T) ((const T *)(mf_zeros + MF_ZEROS_REACH + MF_ZEROS_MARGIN))
 static __attribute__((unused)) mf_u64 mf_zeros[2 * (MF_ZEROS_REACH + MF_ZEROS_MARGIN)];
 
+// With AVX-512, a loop is followed by one of half its width.
 #ifdef __AVX512F__
-enum { MF_VECTOR_BYTES = 64 };
+enum { MF_VECTOR_BYTES = 64, MF_LEAST_VECTOR_BYTES = 32 };
 #else
-enum { MF_VECTOR_BYTES = 32 };
+enum { MF_VECTOR_BYTES = 32, MF_LEAST_VECTOR_BYTES = 32 };
 #endif
+
+// This many columns take their terms faster one by one than in a vector that waits for the one it overlaps.
+enum { MF_CHEAP_TAIL = 2 };
 
 // A run is taken in up to three spans of whole vectors, which overlap: one vector from its start, the bulk
 // from an aligned address, and one vector up to its end. No position is then left to a scalar loop.
 typedef struct mf_span {
   mf_index start, stop, aligned;
 } mf_span;
+
+MF_FN mf_index mf_span_lanes(mf_index run, int size) {
+  return run * size < MF_VECTOR_BYTES ? MF_LEAST_VECTOR_BYTES / size : MF_VECTOR_BYTES / size;
+}
 
 // `may_overlap` is false if computing a position twice would change it. `memory` has elements of `size`
 // bytes.
@@ -76,6 +84,9 @@ MF_FN void mf_follow(mf_track *track, const void *place) {
 MF_FN void mf_fetch(mf_u64 address, mf_index bytes) {
   for (mf_index at = 0; at < bytes; at += 64) __builtin_prefetch((const void *)(address + at));
 }
+
+// Whether to fetch even steady loads while results are streamed. It pays on a Xeon, but not on an AVX2 EPYC.
+enum { MF_FETCHES_PLAIN_LOADS = MF_VECTOR_BYTES > MF_LEAST_VECTOR_BYTES };
 
 // A long run is cut, so that its fetches are spread between its work.
 MF_FN mf_index mf_fetching_run(mf_index run) { return run > 256 ? 128 : run; }

@@ -77,7 +77,7 @@ static void fetch_next_row(mf_renderer *r, int id, int bytes) {
   mf_line(r, "}");
 }
 
-static bool is_stencil_load(const mf_kernel *kernel, const mf_instr *load, int buffer) {
+static bool is_dense_load(const mf_kernel *kernel, const mf_instr *load, int buffer) {
   if (load->kind != MF_IR_LOAD || load->a != buffer || load->immediate != 0 || load->c != MF_NO_VALUE)
     return false;
   return dense_stride(kernel, load) > 0;
@@ -85,15 +85,16 @@ static bool is_stencil_load(const mf_kernel *kernel, const mf_instr *load, int b
 
 /* Of the places at which a stencil reads a large buffer, only the furthest is new, and the others hide it
  * from the processor. */
-static void fetch_past_stencil(mf_renderer *r, int buffer) {
+static void fetch_past_loads(mf_renderer *r, int buffer) {
   const mf_instr *instr;
   int count = 0, bytes = 0;
-  MF_EACH_INSTR(r, id, instr) count += is_stencil_load(r->kernel, instr, buffer);
-  if (count < STENCIL_LOADS) return;
-  mf_line(r, "if (streams) {");
+  MF_EACH_INSTR(r, id, instr) count += is_dense_load(r->kernel, instr, buffer);
+  if (count == 0) return;
+  mf_line(r, "if (streams%s) {", count < STENCIL_LOADS ? " && MF_FETCHES_PLAIN_LOADS" : "");
+  if (count < STENCIL_LOADS) mf_line(r, "run = mf_fetching_run(run);");
   mf_line(r, "mf_index furthest = 0;");
   MF_EACH_INSTR(r, id, instr) {
-    if (!is_stencil_load(r->kernel, instr, buffer)) continue;
+    if (!is_dense_load(r->kernel, instr, buffer)) continue;
     mf_line(r, "if (v%d > furthest) furthest = v%d;", instr->b, instr->b);
     bytes = dense_stride(r->kernel, instr) * (int)mf_dtype_size(instr->dtype);
   }
@@ -106,7 +107,7 @@ void mf_c_fetch_before_run(mf_c_renderer *c) {
   const mf_kernel *kernel = r->kernel;
   const mf_instr *instr;
   if (kernel->form == MF_FORM_MAP && mf_c_has_streams(kernel)) {
-    MF_EACH_INSTR(r, id, instr) if (instr->kind == MF_IR_BUFFER) fetch_past_stencil(r, id);
+    MF_EACH_INSTR(r, id, instr) if (instr->kind == MF_IR_BUFFER) fetch_past_loads(r, id);
   }
   EACH_FETCHED(r, id, instr) {
     bool is_first_read = c->pass == 0 && r->needed[id];

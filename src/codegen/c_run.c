@@ -4,9 +4,6 @@
 #include "codegen/c_run.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-#include "core/integers.h"
 
 enum { MOST_STREAMED_LANES = 8 };
 
@@ -132,20 +129,33 @@ static void declare_pointer(mf_renderer *r, int id) {
   mf_line(r, "const mf_index stride%d = %s;", id, stride.text);
 }
 
-static mf_phrase held_element(const mf_renderer *r, int id) {
+mf_phrase mf_c_held_element(const mf_renderer *r, int id) {
   return mf_phrase_of("held%d[%s + k]", id, r->kernel->instrs[id].flags & MF_IN_LOOP ? "cell" : "column");
 }
 
-static mf_phrase element(const mf_renderer *r, int id) {
+mf_phrase mf_c_element(const mf_renderer *r, int id) {
   const mf_instr *instr = &r->kernel->instrs[id];
-  if (instr->flags & MF_IS_STAGED) return held_element(r, id);
+  if (instr->flags & MF_IS_STAGED) return mf_c_held_element(r, id);
   if (!uses_pointer(r->kernel, instr)) return mf_element_at(r, id);
   int owner = pointer_owner(r, id);
   return mf_phrase_of("p%d[k * stride%d + %d]", owner, owner, instr->immediate);
 }
 
-static bool is_worth_a_trial(const mf_renderer *r, const mf_instr *instr) {
+bool mf_c_is_worth_a_trial(const mf_renderer *r, const mf_instr *instr) {
   return mf_has_shortcut(r, instr) && mf_is_float(instr->dtype);
+}
+
+static void add_to_column(mf_c_renderer *c, int id) {
+  mf_renderer *r = &c->text;
+  const mf_instr *instr = &r->kernel->instrs[id];
+  bool is_subtotal = mf_c_has_subtotals(r->kernel, instr);
+  mf_dtype dtype = is_subtotal ? instr->dtype : mf_total_dtype(instr);
+  mf_phrase total = mf_phrase_of("%stotal%d[column + k]", is_subtotal ? "sub" : "", id);
+  mf_phrase term = mf_operand(r, id, instr->a);
+  if (c->masks_overlap)
+    term = mf_phrase_of("mf_choose_%s(k >= done, %s, %s)", mf_dtype_name(dtype), term.text,
+                        mf_identity(instr->op, dtype).text);
+  mf_line(r, "%s = %s(%s, %s);", total.text, mf_spelling(instr->op, dtype).text, total.text, term.text);
 }
 
 /* What goes into a value that is held becomes dead code, for the compiler to drop. */
@@ -153,55 +163,23 @@ void mf_c_render_instr(mf_c_renderer *c, int id) {
   mf_renderer *r = &c->text;
   const mf_instr *instr = &r->kernel->instrs[id];
   if (instr->kind == MF_IR_STORE) {
-    mf_phrase target = element(r, id), value = mf_operand(r, id, instr->c);
+    mf_phrase target = mf_c_element(r, id), value = mf_operand(r, id, instr->c);
     if (instr->op)
       value = mf_phrase_of("%s(%s, %s)", mf_spelling(instr->op, instr->dtype).text, target.text, value.text);
     mf_line(r, "%s = %s;", target.text, mf_stored(instr->dtype, value.text).text);
   } else if (instr->kind == MF_IR_REDUCE && r->kernel->form == MF_FORM_ROWS) {
     mf_line(r, "terms%d[filled + k] = %s;", id, mf_operand(r, id, instr->a).text);
-  } else if (mf_c_has_subtotals(r->kernel, instr)) {
-    mf_line(r, "subtotal%d[column + k] += %s;", id, mf_operand(r, id, instr->a).text);
   } else if (instr->kind == MF_IR_REDUCE) {
-    mf_line(r, "total%d[column + k] = %s(total%d[column + k], %s);", id,
-            mf_spelling(instr->op, mf_total_dtype(instr)).text, id, mf_operand(r, id, instr->a).text);
+    add_to_column(c, id);
   } else if ((instr->flags & MF_IS_KEPT) && c->is_held[id]) {
-    mf_render_value(r, id, held_element(r, id).text);
+    mf_render_value(r, id, mf_c_held_element(r, id).text);
   } else if (uses_pointer(r->kernel, instr) || (instr->flags & MF_IS_STAGED)) {
-    mf_render_value(r, id, mf_loaded(instr->dtype, element(r, id).text).text);
-  } else if (c->is_trial && is_worth_a_trial(r, instr)) {
+    mf_render_value(r, id, mf_loaded(instr->dtype, mf_c_element(r, id).text).text);
+  } else if (c->is_trial && mf_c_is_worth_a_trial(r, instr)) {
     mf_render_usual_value(r, id);
   } else {
     mf_render_value(r, id, NULL);
   }
-}
-
-/* Stores come last, so that the compiler need not keep loads behind them. */
-static void render_body(mf_c_renderer *c) {
-  mf_renderer *r = &c->text;
-  const mf_instr *instr;
-  for (int stores = 0; stores < 2; stores++) {
-    MF_EACH_INSTR(r, id, instr) {
-      if (!r->needed[id] || !mf_is_in_vector_loop(r, id)) continue;
-      if ((instr->kind == MF_IR_STORE || instr->kind == MF_IR_REDUCE) == stores) mf_c_render_instr(c, id);
-      if (!stores || !(instr->flags & MF_IS_KEPT) || c->is_held[id]) continue;
-      mf_line(r, "%s = v%d;", held_element(r, id).text, id);
-      c->is_held[id] = true;
-    }
-  }
-}
-
-/* The narrowest element in the loop, by which a compiler counts its lanes; or 0 if no position may be
- * computed twice. */
-static int repeatable_width(const mf_renderer *r) {
-  const mf_instr *instr;
-  int64_t width = sizeof(int64_t);
-  MF_EACH_INSTR(r, id, instr) {
-    if (!r->needed[id] || !mf_is_in_vector_loop(r, id)) continue;
-    if (r->kernel->scatters || (instr->kind == MF_IR_REDUCE && r->kernel->form == MF_FORM_COLUMNS)) return 0;
-    bool is_access = instr->kind == MF_IR_LOAD || instr->kind == MF_IR_STORE;
-    if (is_access || instr->dtype != MF_BOOL) width = mf_smaller(width, (int64_t)mf_dtype_size(instr->dtype));
-  }
-  return (int)width;
 }
 
 /* The access whose alignment matters most, as a pointer and the size of its elements. */
@@ -229,82 +207,6 @@ static bool stores_collide(const mf_renderer *r) {
   return false;
 }
 
-/* A scatter into more than the cache holds waits on each element in turn, unless it is asked for early. That
- * takes its address twice, which must be cheap. The compiler drops whatever the address does not need. */
-static void render_fetching_loop(mf_c_renderer *c, int size, int store) {
-  enum { POSITIONS_AHEAD = 48, CACHED_ELEMENTS = 1 << 18 };
-  mf_renderer *r = &c->text;
-  const mf_instr *instr;
-  mf_line(r, "for (; k < (%s >= %d ? run - %d : 0); k++) {", mf_operand(r, size, size).text, CACHED_ELEMENTS,
-          POSITIONS_AHEAD);
-  mf_line(r, "const mf_index ahead = k + %d;", POSITIONS_AHEAD);
-  mf_line(r, "{");
-  mf_line(r, "const mf_index k = ahead;");
-  MF_EACH_INSTR(r, id, instr) {
-    if (r->needed[id] && mf_is_in_vector_loop(r, id) && instr->kind != MF_IR_STORE) mf_c_render_instr(c, id);
-  }
-  mf_line(r, "__builtin_prefetch(&%s);", element(r, store).text);
-  mf_line(r, "}");
-  render_body(c);
-  mf_line(r, "}");
-}
-
-static void render_ordered_loop(mf_c_renderer *c) {
-  enum { MOST_FETCHING_COST = 16 };
-  mf_renderer *r = &c->text;
-  const mf_instr *instr;
-  int size = MF_NO_VALUE, store = MF_NO_VALUE;
-  MF_EACH_INSTR(r, id, instr) {
-    if (instr->kind == MF_IR_POSITION && instr->motion == MF_VARYING) size = instr->b;
-    if (instr->kind == MF_IR_STORE) store = id;
-  }
-  mf_line(r, "mf_index k = 0;");
-  if (size != MF_NO_VALUE && r->kernel->cost <= MOST_FETCHING_COST) render_fetching_loop(c, size, store);
-  mf_line(r, "for (; k < run; k++) {");
-  render_body(c);
-  mf_line(r, "}");
-}
-
-/* A shortcut that chooses for each vector is a call, which halves its speed. So a span that may be computed
- * twice is first tried with the usual functions inlined. */
-static void render_trial(mf_c_renderer *c, int width) {
-  mf_renderer *r = &c->text;
-  const mf_instr *instr;
-  MF_EACH_INSTR(r, id, instr) {
-    c->is_trial |= r->needed[id] && mf_is_in_vector_loop(r, id) && is_worth_a_trial(r, instr);
-  }
-  if (!c->is_trial) return;
-  bool was_held[MF_MAX_INSTRS];
-  memcpy(was_held, c->is_held, sizeof was_held);
-  mf_line(r, "mf_i%d is_rare = is_in_place;", width == sizeof(int64_t) ? 64 : 32);
-  mf_line(r, "if (!is_rare) {");
-  mf_line(r, "#pragma omp simd reduction(| : is_rare)");
-  mf_line(r, "for (mf_index k = start; k < stop; k++) {");
-  render_body(c);
-  mf_line(r, "}");
-  mf_line(r, "}");
-  mf_line(r, "if (!is_rare) continue;");
-  memcpy(c->is_held, was_held, sizeof was_held);
-  c->is_trial = false;
-}
-
-static void render_loop(mf_c_renderer *c) {
-  mf_renderer *r = &c->text;
-  int width = repeatable_width(r);
-  if (width) {
-    mf_line(r, "mf_span part = mf_first_span(run, MF_VECTOR_BYTES / %d, !is_in_place, %s);", width,
-            leading_access(r).text);
-    mf_line(r, "do {");
-    mf_line(r, "const mf_index start = part.start, stop = part.stop;");
-    render_trial(c, width);
-  }
-  mf_line(r, "#pragma omp simd");
-  mf_line(r, "for (mf_index k = %s; k < %s; k++) {", width ? "start" : "0", width ? "stop" : "run");
-  render_body(c);
-  mf_line(r, "}");
-  if (width) mf_line(r, "} while (mf_next_span(&part, run, MF_VECTOR_BYTES / %d));", width);
-}
-
 void mf_c_render_run(mf_c_renderer *c) {
   mf_renderer *r = &c->text;
   const mf_instr *instr;
@@ -318,7 +220,10 @@ void mf_c_render_run(mf_c_renderer *c) {
     }
   }
   mf_c_fetch_before_run(c);
-  (stores_collide(r) ? render_ordered_loop : render_loop)(c);
+  if (stores_collide(r))
+    mf_c_render_ordered_loop(c);
+  else
+    mf_c_render_vector_loop(c, leading_access(r).text);
   mf_c_fetch_after_run(c);
   EACH_STREAM(r, id, instr) {
     if (r->needed[id])

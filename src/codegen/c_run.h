@@ -10,6 +10,7 @@ typedef struct mf_c_renderer {
   int pass;                    /* in hand */
   bool is_held[MF_MAX_INSTRS]; /* the array of a staged load or a kept value has been filled */
   bool is_trial;               /* the loop in hand assumes that no shortcut meets a rare operand */
+  bool masks_overlap;          /* it adds only to the columns from `done` on */
 } mf_c_renderer;
 
 /* Shortens `run` to the next breakpoint, and computes that many positions of what is needed. The arrays of
@@ -18,6 +19,15 @@ typedef struct mf_c_renderer {
 void mf_c_render_run(mf_c_renderer *c);
 /* One instruction, outside any run. */
 void mf_c_render_instr(mf_c_renderer *c, int id);
+
+/* A run's loop: in vectors that are aligned for `leading_access`, a pointer and the size of its elements; or
+ * one position after another. */
+void mf_c_render_vector_loop(mf_c_renderer *c, const char *leading_access);
+void mf_c_render_ordered_loop(mf_c_renderer *c);
+/* Position k of an access, and of an instruction's heldN. */
+mf_phrase mf_c_element(const mf_renderer *r, int id);
+mf_phrase mf_c_held_element(const mf_renderer *r, int id);
+bool mf_c_is_worth_a_trial(const mf_renderer *r, const mf_instr *instr);
 
 /* Whether any of the kernel's results could be streamed. */
 bool mf_c_has_streams(const mf_kernel *kernel);

@@ -57,6 +57,11 @@ static bool plan_by_halves(mf_lines *lines, const mf_transform *each, mf_error *
   return true;
 }
 
+/* Untangling writes from both ends of a line, which the processor does not foresee. */
+static void fetch_for_writing(char *memory, int64_t bytes) {
+  for (int64_t at = 0; at < bytes; at += MF_FFT_CACHE_LINE) __builtin_prefetch(memory + at, 1, 2);
+}
+
 static void run_by_halves(const mf_lines *lines, int64_t count, char *input, char *output, char *scratch) {
   const mf_lines *halves = lines->inner;
   const mf_tangle tangle = {halves->length, 0,    halves->length / 2 + 1,
@@ -67,6 +72,7 @@ static void run_by_halves(const mf_lines *lines, int64_t count, char *input, cha
       lines->steps->untangle(tangled + i * halves->input_pitch, input + i * lines->input_pitch, &tangle);
     mf_lines_run(halves, count, tangled, output, scratch);
   } else {
+    if (lines->length <= LONGEST_IN_SCRATCH) fetch_for_writing(output, count * lines->output_pitch);
     mf_lines_run(halves, count, input, tangled, scratch);
     for (int64_t i = 0; i < count; i++)
       lines->steps->untangle(output + i * lines->output_pitch, tangled + i * halves->output_pitch, &tangle);

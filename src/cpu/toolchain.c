@@ -24,10 +24,6 @@ static const char *const common_options[] = {"-std=c11",
                                              "-fno-math-errno",
                                              "-fno-trapping-math",
                                              "-fno-strict-aliasing",
-#ifdef __x86_64__
-                                             /* On Intel, compilers otherwise use half of AVX-512. */
-                                             "-mprefer-vector-width=512",
-#endif
                                              NULL};
 
 /* The first three passes turn selects back into branches, which then stop vectorisation. Scheduling
@@ -43,6 +39,11 @@ static const char *const gcc_options[] = {"-fno-tree-sink",
                                           "-mtune-ctrl=^inter_unit_moves_to_vec",
 #endif
                                           NULL};
+
+/* On Intel, compilers otherwise use half of AVX-512. A whole vector is longer than many runs, which makes a
+ * second, narrower loop worth its time to compile. */
+static const char *const avx512_options[] = {"-mprefer-vector-width=512", NULL};
+static const char *const avx512_gcc_options[] = {"--param=vect-epilogues-nomask=1", NULL};
 
 /* A user's loop has no `omp simd`, so the compiler must look for vectors itself. Helper functions stay within
  * the kernel, and need no `static`, with or without `inline`. */
@@ -75,6 +76,14 @@ static void describe_features(char *text, size_t bytes) {
 #endif
   snprintf(text, bytes, "%lx %lx %x %x %x %x %x %x %x", getauxval(AT_HWCAP), getauxval(AT_HWCAP2), basic[0],
            basic[2], basic[3], extended[1], extended[2], extended[3], later[0]);
+}
+
+static bool has_avx512(void) {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
 }
 
 static bool is_program(const char *path, struct stat *status) {
@@ -118,7 +127,9 @@ bool mf_find_compiler(mf_compiler *compiler) {
            (long long)status.st_size, (long long)status.st_mtime, features);
   int count = add_options(compiler, 0, common_options);
   compiler->is_gcc = strstr(strrchr(real_path, '/'), "gcc") != NULL;
-  if (compiler->is_gcc) add_options(compiler, count, gcc_options);
+  if (compiler->is_gcc) count = add_options(compiler, count, gcc_options);
+  if (has_avx512()) count = add_options(compiler, count, avx512_options);
+  if (has_avx512() && compiler->is_gcc) add_options(compiler, count, avx512_gcc_options);
   return true;
 }
 
