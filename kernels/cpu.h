@@ -85,8 +85,11 @@ MF_FN void mf_fetch(mf_u64 address, mf_index bytes) {
   for (mf_index at = 0; at < bytes; at += 64) __builtin_prefetch((const void *)(address + at));
 }
 
-// Whether to fetch even steady loads while results are streamed. It pays on a Xeon, but not on an AVX2 EPYC.
-enum { MF_FETCHES_PLAIN_LOADS = MF_VECTOR_BYTES > MF_LEAST_VECTOR_BYTES };
+// Fetching even steady loads, and short rows, pays on a Xeon with AVX-512. An EPYC with AVX2 keeps up alone.
+enum {
+  MF_FETCHES_PLAIN_LOADS = MF_VECTOR_BYTES > MF_LEAST_VECTOR_BYTES,
+  MF_SHORTEST_FETCHED_ROW = MF_FETCHES_PLAIN_LOADS ? 64 : 512
+};
 
 // A long run is cut, so that its fetches are spread between its work.
 MF_FN mf_index mf_fetching_run(mf_index run) { return run > 256 ? 128 : run; }

@@ -71,7 +71,7 @@ static void fetch_rows_below(mf_renderer *r, int id, int bytes) {
 }
 
 static void fetch_next_row(mf_renderer *r, int id, int bytes) {
-  mf_line(r, "if (track%d.gap && count >= MF_BLOCK) {", id);
+  mf_line(r, "if (track%d.gap && count >= MF_SHORTEST_FETCHED_ROW) {", id);
   mf_line(r, "run = mf_fetching_run(run);");
   mf_line(r, "mf_fetch(track%d.last + track%d.gap + cell * %d, run * %d);", id, id, bytes, bytes);
   mf_line(r, "}");
@@ -91,7 +91,7 @@ static void fetch_past_loads(mf_renderer *r, int buffer) {
   MF_EACH_INSTR(r, id, instr) count += is_dense_load(r->kernel, instr, buffer);
   if (count == 0) return;
   mf_line(r, "if (streams%s) {", count < STENCIL_LOADS ? " && MF_FETCHES_PLAIN_LOADS" : "");
-  if (count < STENCIL_LOADS) mf_line(r, "run = mf_fetching_run(run);");
+  mf_line(r, "if (MF_FETCHES_PLAIN_LOADS) run = mf_fetching_run(run);");
   mf_line(r, "mf_index furthest = 0;");
   MF_EACH_INSTR(r, id, instr) {
     if (!is_dense_load(r->kernel, instr, buffer)) continue;
