@@ -39,8 +39,11 @@ enum { MF_VECTOR_BYTES = 64, MF_LEAST_VECTOR_BYTES = 32 };
 enum { MF_VECTOR_BYTES = 32, MF_LEAST_VECTOR_BYTES = 32 };
 #endif
 
-// This many columns take their terms faster one by one than in a vector that waits for the one it overlaps.
-enum { MF_CHEAP_TAIL = 2 };
+// How many of a run's columns are left to an overlapping vector. It waits for the totals that it overlaps, so
+// one or two go faster alone.
+MF_FN mf_index mf_masked_tail(mf_index run, mf_index lanes) {
+  return run > lanes && run % lanes > 2 ? run % lanes : 0;
+}
 
 // A run is taken in up to three spans of whole vectors, which overlap: one vector from its start, the bulk
 // from an aligned address, and one vector up to its end. No position is then left to a scalar loop.

@@ -153,7 +153,7 @@ static void add_to_column(mf_c_renderer *c, int id) {
   mf_phrase total = mf_phrase_of("%stotal%d[column + k]", is_subtotal ? "sub" : "", id);
   mf_phrase term = mf_operand(r, id, instr->a);
   if (c->masks_overlap)
-    term = mf_phrase_of("mf_choose_%s(k >= done, %s, %s)", mf_dtype_name(dtype), term.text,
+    term = mf_phrase_of("mf_choose_%s(lane >= done, %s, %s)", mf_dtype_name(dtype), term.text,
                         mf_identity(instr->op, dtype).text);
   mf_line(r, "%s = %s(%s, %s);", total.text, mf_spelling(instr->op, dtype).text, total.text, term.text);
 }

@@ -10,7 +10,7 @@ typedef struct mf_c_renderer {
   int pass;                    /* in hand */
   bool is_held[MF_MAX_INSTRS]; /* the array of a staged load or a kept value has been filled */
   bool is_trial;               /* the loop in hand assumes that no shortcut meets a rare operand */
-  bool masks_overlap;          /* it adds only to the columns from `done` on */
+  bool masks_overlap;          /* it adds only to the columns whose `lane` is `done` or more */
 } mf_c_renderer;
 
 /* Shortens `run` to the next breakpoint, and computes that many positions of what is needed. The arrays of

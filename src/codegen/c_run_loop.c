@@ -1,6 +1,7 @@
 /* The loop over one run's positions, in the form that its stores and reductions allow. */
 #include <string.h>
 
+#include "codegen/c_limits.h"
 #include "codegen/c_run.h"
 #include "core/integers.h"
 
@@ -112,9 +113,9 @@ static void render_trial(mf_c_renderer *c, int width) {
   c->is_trial = false;
 }
 
-static void render_simd_loop(mf_c_renderer *c, const char *type, const char *start, const char *stop) {
+static void render_simd_loop(mf_c_renderer *c, const char *start, const char *stop) {
   mf_line(&c->text, "#pragma omp simd");
-  mf_line(&c->text, "for (%s k = %s; k < %s; k++) {", type, start, stop);
+  mf_line(&c->text, "for (mf_index k = %s; k < %s; k++) {", start, stop);
   render_body(c);
   mf_line(&c->text, "}");
 }
@@ -126,25 +127,29 @@ static void render_repeatable_loop(mf_c_renderer *c, const char *leading_access)
   mf_line(r, "do {");
   mf_line(r, "const mf_index start = part.start, stop = part.stop;");
   render_trial(c, narrowest_width(r));
-  render_simd_loop(c, "mf_index", "start", "stop");
+  render_simd_loop(c, "start", "stop");
   mf_line(r, "} while (mf_next_span(&part, run, lanes));");
 }
 
-/* Where spans overlap, columns that have had their term take an identity. Columns are few enough to count in
- * 32 bits. */
+/* The last vector overlaps the one before, and the columns that have had their term take an identity. */
 static void render_masked_loop(mf_c_renderer *c) {
   mf_renderer *r = &c->text;
-  const char *counter = lane_integer(narrowest_width(r));
-  mf_line(r, "const mf_index lanes = MF_LEAST_VECTOR_BYTES / %d;", narrowest_width(r));
-  mf_line(r, "mf_span part = mf_first_span(run, lanes, !is_in_place && run %% lanes > MF_CHEAP_TAIL, 0, 1);");
-  mf_line(r, "%s done = 0;", counter);
-  mf_line(r, "do {");
-  mf_line(r, "const %s start = part.start, stop = part.stop;", counter);
+  const int width = narrowest_width(r), lanes = MF_LEAST_VECTOR_BYTES / width;
+  bool was_held[MF_MAX_INSTRS];
+  memcpy(was_held, c->is_held, sizeof was_held);
+  mf_line(r, "const mf_index tail = is_in_place ? 0 : mf_masked_tail(run, %d);", lanes);
+  render_simd_loop(c, "0", "run - tail");
+  memcpy(c->is_held, was_held, sizeof was_held);
+  mf_line(r, "if (tail) {");
+  mf_line(r, "const %s done = %d - tail;", lane_integer(width), lanes);
+  mf_line(r, "#pragma omp simd");
+  mf_line(r, "for (%s lane = 0; lane < %d; lane++) {", lane_integer(width), lanes);
+  mf_line(r, "const mf_index k = run - %d + lane;", lanes);
   c->masks_overlap = true;
-  render_simd_loop(c, counter, "start", "stop");
+  render_body(c);
   c->masks_overlap = false;
-  mf_line(r, "done = stop;");
-  mf_line(r, "} while (mf_next_span(&part, run, lanes));");
+  mf_line(r, "}");
+  mf_line(r, "}");
 }
 
 void mf_c_render_vector_loop(mf_c_renderer *c, const char *leading_access) {
@@ -154,5 +159,5 @@ void mf_c_render_vector_loop(mf_c_renderer *c, const char *leading_access) {
   else if (!r->kernel->scatters && loop_cost(r) >= LEAST_MASKED_COST)
     render_masked_loop(c);
   else
-    render_simd_loop(c, "mf_index", "0", "run");
+    render_simd_loop(c, "0", "run");
 }
