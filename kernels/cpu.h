@@ -88,7 +88,7 @@ MF_FN void mf_fetch(mf_u64 address, mf_index bytes) {
   for (mf_index at = 0; at < bytes; at += 64) __builtin_prefetch((const void *)(address + at));
 }
 
-// Fetching even steady loads, and short rows, pays on a Xeon with AVX-512. An EPYC with AVX2 keeps up alone.
+// Fetching even steady loads, and short rows, pays on a Xeon with AVX-512. No gain is known with AVX2.
 enum {
   MF_FETCHES_PLAIN_LOADS = MF_VECTOR_BYTES > MF_LEAST_VECTOR_BYTES,
   MF_SHORTEST_FETCHED_ROW = MF_FETCHES_PLAIN_LOADS ? 64 : 512
